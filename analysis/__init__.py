@@ -1,0 +1,1 @@
+"""Studies that join the networks, the hardware model and the simulator."""

@@ -1,0 +1,15 @@
+"""The error for a mistake in a user's input."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in a file, key or argument. The message names it; the command line exits with 2."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A clause that offers the choice nearest to `word`, or lists them all when none is near."""
+    options = list(choices)
+    nearest = get_close_matches(word.lower(), options, n=1, cutoff=0.55)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(options)}"

@@ -1,0 +1,1 @@
+"""The accelerator: operator graph, cycle model, energy and area."""

@@ -1,0 +1,82 @@
+"""The operator graph: what a network computes for one frame, as shapes without values."""
+
+import hashlib
+import json
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Self
+
+GEMM = "gemm"
+"""Every linear layer, convolution and matrix product."""
+
+POINTWISE = frozenset({"add", "mul", "div", "relu", "gelu", "tanh", "sigmoid"})
+ROWWISE = frozenset({"softmax", "layernorm", "reduce"})
+"""Along rows of `n` elements; `reduce` is a sum or a mean."""
+
+TOKEN_SELECT = "token_select"
+REUSE_CHECK = "reuse_check"
+READ_SCHEDULE = "read_schedule"
+
+
+@dataclass(frozen=True, slots=True)
+class Op:
+    """One operator.
+
+    A GEMM is `batch` independent products of m×k by k×n. Any other operator works on m rows of n
+    elements. A kind that is not named in this module is the PyTorch operator's own name, and the
+    accelerator refuses it.
+    """
+
+    name: str
+    kind: str
+    inputs: tuple[int, ...]
+    """Positions of the earlier operators whose results it reads; empty if it reads only graph inputs."""
+    input_elements: int
+    """Activations read. For a convolution, the feature map's size, not m×k."""
+    output_elements: int
+    weight_elements: int = 0
+    m: int = 1
+    k: int = 1
+    n: int = 1
+    batch: int = 1
+
+    @property
+    def macs(self) -> int:
+        return self.batch * self.m * self.k * self.n if self.kind == GEMM else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A network's operators in the order in which they run."""
+
+    name: str
+    """Names the architecture; a device profile's measurements are looked up by it."""
+    input_pixels: int
+    ops: tuple[Op, ...]
+
+    @cached_property
+    def macs(self) -> int:
+        return sum(op.macs for op in self.ops)
+
+    @cached_property
+    def weight_elements(self) -> int:
+        return sum(op.weight_elements for op in self.ops)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.to_json().encode()).hexdigest()
+
+    # Graphs are cache keys, so they compare by a digest that is computed once.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def to_json(self) -> str:
+        return json.dumps([self.name, self.input_pixels, [astuple(op) for op in self.ops]])
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        name, pixels, rows = json.loads(text)
+        return cls(name, pixels, tuple(Op(row[0], row[1], tuple(row[2]), *row[3:]) for row in rows))

@@ -1,0 +1,1 @@
+"""The PyTorch networks, and their lowering to the operator graph."""

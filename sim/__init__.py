@@ -1,0 +1,1 @@
+"""The SimPy system: cameras, links, DRAM, processors and display."""
