@@ -1,0 +1,109 @@
+"""ESNet (SOLO §3.2): from an eye image and a preview to the reuse decision and the pixels to read."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from foveate.models.gaze_map import gaze_map
+from foveate.models.read_schedule import ReadSchedule
+from foveate.models.reuse import Decision, Reference, ReuseCheck
+from foveate.models.saccade import SaccadeRNN, SaccadeState
+from foveate.models.saliency import SaliencyNetwork
+from foveate.models.sampler import Sampler, Size, index_map, uniform_grid
+
+
+class Tracking(NamedTuple):
+    direction: Tensor
+    """N×2, as the gaze network gives it."""
+    saccade: Tensor
+    """N logits."""
+    state: SaccadeState
+
+
+class GazeTracker(nn.Module):
+    """The half of ESNet that needs only the eye image: a gaze network and one step of the saccade RNN."""
+
+    def __init__(self, *, gaze: nn.Module, saccade: SaccadeRNN) -> None:
+        super().__init__()
+        self.gaze = gaze
+        self.saccade = saccade
+
+    def forward(self, eye: Tensor, state: SaccadeState | None = None) -> Tracking:
+        direction = self.gaze(eye)
+        if not isinstance(direction, Tensor) or direction.shape != (len(eye), 2):
+            found = tuple(direction.shape) if isinstance(direction, Tensor) else type(direction).__name__
+            raise ValueError(f"a gaze network must return an N×2 tensor, but returned {found}")
+        return Tracking(direction, *self.saccade.step(direction, state))
+
+
+class Plan(NamedTuple):
+    decision: Decision | None
+    """None for a first frame, which has nothing to reuse."""
+    saliency: Tensor
+    grid: Tensor
+    index_map: Tensor
+    addresses: Tensor
+
+
+class ReadPlanner(nn.Module):
+    """The half of ESNet that needs the preview: reuse check, saliency, index map and read schedule.
+
+    Gaze is N×2, (x, y) in frame pixels. The whole plan is computed whatever the decision, so that a batch
+    can mix frames that run with frames that reuse.
+    """
+
+    def __init__(
+        self, *, frame: Size, saliency: SaliencyNetwork, sampler: Sampler, reuse: ReuseCheck
+    ) -> None:
+        super().__init__()
+        self.frame = frame
+        self.reuse = reuse
+        self.saliency = saliency
+        self.sampler = sampler
+        self.schedule = ReadSchedule(frame_width=frame[0])
+
+    def forward(
+        self, preview: Tensor, gaze: Tensor, saccade: Tensor, reference: Reference | None = None
+    ) -> Plan:
+        decision = None if reference is None else self.reuse(preview, gaze, saccade, reference)
+        cells = uniform_grid((preview.shape[3], preview.shape[2]), device=preview.device)
+        saliency = self.saliency(preview, gaze_map(gaze, cells, self.frame))
+        grid = self.sampler(saliency)
+        pixels = index_map(grid, self.frame)
+        return Plan(decision, saliency, grid, pixels, self.schedule(pixels))
+
+
+class ESNetOutput(NamedTuple):
+    tracking: Tracking
+    gaze: Tensor
+    """N×2, (x, y) in frame pixels."""
+    plan: Plan
+
+
+class ESNet(nn.Module):
+    """Both halves, joined by `to_frame`: the headset's calibration from gaze direction to frame pixels.
+
+    That starts as the map from −1..1 to the frame's extent.
+    """
+
+    def __init__(self, *, tracker: GazeTracker, planner: ReadPlanner) -> None:
+        super().__init__()
+        self.tracker = tracker
+        self.to_frame = nn.Linear(2, 2)
+        self.planner = planner
+        centre = torch.tensor(planner.frame) / 2
+        with torch.no_grad():
+            self.to_frame.weight.copy_(torch.eye(2) * centre)
+            self.to_frame.bias.copy_(centre)
+
+    def forward(
+        self,
+        eye: Tensor,
+        preview: Tensor,
+        state: SaccadeState | None = None,
+        reference: Reference | None = None,
+    ) -> ESNetOutput:
+        tracking = self.tracker(eye, state)
+        gaze = self.to_frame(tracking.direction)
+        return ESNetOutput(tracking, gaze, self.planner(preview, gaze, tracking.saccade, reference))

@@ -1,0 +1,89 @@
+"""Runs a copy of a module: on shapes alone if it can, and on real tensors if it must."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+
+from foveate.hw.graph import Graph
+from foveate.models.lowering.tracer import trace
+
+T = TypeVar("T")
+
+
+def lower(module: nn.Module, example_inputs: tuple[Any, ...], *, name: str, input_pixels: int) -> Graph:
+    """The operators of `module(*example_inputs)` in evaluation mode. The module is left as it was.
+
+    The inputs may be meta tensors. Where shapes depend on values, seeded random ones then stand in.
+    """
+    return Graph(name, input_pixels, _execute(module, example_inputs, trace))
+
+
+def dry_run(module: nn.Module, example_inputs: tuple[Any, ...]) -> Any:
+    """What `module(*example_inputs)` returns in evaluation mode, as meta tensors."""
+    return _execute(
+        module, example_inputs, lambda twin, inputs: tree_map_only(Tensor, _shape_only, twin(*inputs))
+    )
+
+
+@contextmanager
+def seeded() -> Iterator[None]:
+    """Makes random weights and inputs repeatable, and leaves the caller's random stream alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
+def _execute(module: nn.Module, inputs: tuple[Any, ...], run: Callable[[nn.Module, tuple[Any, ...]], T]) -> T:
+    def attempt(weight: Callable[[Tensor], Tensor], value: Callable[[Tensor], Tensor]) -> T:
+        # Inference mode shows the tracer whole operators, such as `linear`, before they decompose.
+        with seeded(), _unfused_attention(), torch.inference_mode():
+            return run(_twin(module, weight), tree_map_only(Tensor, value, inputs))
+
+    try:
+        return attempt(_shape_only, _shape_only)
+    except Exception:
+        if any(parameter.is_meta for parameter in module.parameters()):
+            raise
+    return attempt(_on_cpu, _with_values)
+
+
+def _twin(module: nn.Module, convert: Callable[[Tensor], Tensor]) -> nn.Module:
+    """A copy in evaluation mode, with every tensor converted."""
+    memo: dict[int, Any] = {}
+    for part in module.modules():
+        for value in (*part._parameters.values(), *part._buffers.values(), *vars(part).values()):
+            if isinstance(value, Tensor) and id(value) not in memo and not nn.parameter.is_lazy(value):
+                tensor = convert(value)
+                is_parameter = isinstance(value, nn.Parameter)
+                memo[id(value)] = nn.Parameter(tensor, requires_grad=False) if is_parameter else tensor
+    twin = copy.deepcopy(module, memo)
+    twin.eval()
+    return twin
+
+
+def _shape_only(tensor: Tensor) -> Tensor:
+    return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
+
+
+def _on_cpu(tensor: Tensor) -> Tensor:
+    return tensor.detach().to("cpu", copy=True)
+
+
+def _with_values(tensor: Tensor) -> Tensor:
+    return torch.rand(tensor.shape).to(tensor.dtype) if tensor.is_meta else _on_cpu(tensor)
+
+
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """PyTorch's fast path runs a whole transformer layer as one opaque operator."""
+    enabled = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(enabled)

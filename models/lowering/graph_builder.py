@@ -1,0 +1,93 @@
+"""The operators so far, and which of them each tensor comes from."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from torch import Tensor, UntypedStorage
+
+from foveate.hw.graph import Op
+
+
+class Origin(NamedTuple):
+    """Where an activation comes from. A tensor without one is a constant."""
+
+    producers: frozenset[int] = frozenset()
+    accumulator: bool = False
+    """It is a GEMM's result, so the GEMM's own multiplier and bias can absorb an affine map by channel."""
+
+
+class Scope(NamedTuple):
+    """The module that is running."""
+
+    path: str
+    leaf: bool
+
+
+def elements(tensor: Tensor) -> int:
+    """The elements that a tensor stores, so not counting broadcast ones."""
+    return math.prod(size for size, stride in zip(tensor.shape, tensor.stride(), strict=True) if stride)
+
+
+class GraphBuilder:
+    def __init__(self) -> None:
+        self.ops: list[Op] = []
+        self.scopes = [Scope("", leaf=False)]
+        # By storage, so that views and writes in place share their base's origin.
+        self._origins: WeakKeyDictionary[UntypedStorage, Origin] = WeakKeyDictionary()
+        self._names: Counter[str] = Counter()
+
+    def origin(self, tensor: Tensor) -> Origin | None:
+        return self._origins.get(tensor.untyped_storage())
+
+    def producers(self, tensors: Iterable[Tensor]) -> frozenset[int]:
+        return frozenset(p for tensor in tensors if (origin := self.origin(tensor)) for p in origin.producers)
+
+    def assign(self, tensor: Tensor, origin: Origin) -> None:
+        storage = tensor.untyped_storage()
+        earlier = self._origins.get(storage)
+        if earlier and tensor.numel() * tensor.element_size() < storage.nbytes():
+            origin = Origin(origin.producers | earlier.producers)
+        self._origins[storage] = origin
+
+    def emit(
+        self,
+        kind: str,
+        inputs: list[Tensor],
+        outputs: list[Tensor],
+        *,
+        m: int,
+        n: int,
+        k: int = 1,
+        batch: int = 1,
+        input_elements: int | None = None,
+        accumulator: bool = False,
+    ) -> None:
+        """Appends an operator. The constants among its inputs are its weights."""
+        distinct = {id(tensor): tensor for tensor in inputs}.values()
+        if input_elements is None:
+            input_elements = sum(elements(tensor) for tensor in distinct if self.origin(tensor))
+        self.ops.append(
+            Op(
+                self._name(kind),
+                kind,
+                tuple(sorted(self.producers(distinct))),
+                input_elements,
+                sum(tensor.numel() for tensor in outputs),
+                sum(elements(tensor) for tensor in distinct if not self.origin(tensor)),
+                m=m,
+                k=k,
+                n=n,
+                batch=batch,
+            )
+        )
+        for tensor in outputs:
+            self.assign(tensor, Origin(frozenset({len(self.ops) - 1}), accumulator))
+
+    def _name(self, kind: str) -> str:
+        path, leaf = self.scopes[-1]
+        name = (path if leaf else f"{path}.{kind}") if path else kind
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name}#{self._names[name]}"

@@ -1,0 +1,120 @@
+"""What the simulator needs from the networks, as plain arrays and operator graphs. Sizes are (width, height)."""
+
+from contextlib import nullcontext
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from foveate.configs.errors import InputError, suggest
+from foveate.hw.graph import Graph
+from foveate.models.backbones import BACKBONE_KEY, build_backbone
+from foveate.models.esnet import GazeTracker, ReadPlanner
+from foveate.models.gt_vit import GTViT
+from foveate.models.lowering import lower, seeded
+from foveate.models.prior import gaze_prior
+from foveate.models.reuse import Reference, ReuseCheck
+from foveate.models.saccade import SaccadeRNN
+from foveate.models.saliency import SaliencyNetwork
+from foveate.models.sampler import Sampler, Size, index_map
+from foveate.models.segmentation import SegmentationNetwork, feature_channels
+from foveate.models.user_network import blamed, load_network, names_factory
+from foveate.models.weightless import weightless
+
+GAZE_KEY = "workload.gaze_network"
+GT_VIT = "gt-vit"
+_PAPER_GT_VIT = (8, 6, 384, 0.3)
+
+
+def prior_index_map(
+    *,
+    frame: Size,
+    sample: Size,
+    gaze: tuple[float, float],
+    kernel_radius: int,
+    separable: bool,
+    prior_peak: int,
+    prior_width: float,
+) -> NDArray[np.int32]:
+    """The (row, column) that each sample reads, h×w×2, under a prior centred on `gaze`, (x, y) in pixels."""
+    point = torch.tensor([gaze], dtype=torch.float64)
+    saliency = gaze_prior(point, frame=frame, sample=sample, peak=prior_peak, width=prior_width)
+    grid = Sampler(kernel_radius=kernel_radius, separable=separable)(saliency)
+    return index_map(grid, frame)[0].numpy().astype(np.int32)
+
+
+def gaze_graph(
+    *, network: str, eye: Size, depth: int, heads: int, width: int, prune_fraction: float
+) -> Graph:
+    """The gaze network, GT-ViT or a `package.module:factory`, and one step of the saccade RNN."""
+    gaze: nn.Module
+    if names_factory(network):
+        name = network
+        with seeded():
+            gaze, saccade = load_network(network, key=GAZE_KEY), SaccadeRNN()
+    elif network == GT_VIT:
+        is_paper = (depth, heads, width, prune_fraction) == _PAPER_GT_VIT
+        name = GT_VIT if is_paper else f"{GT_VIT}-d{depth}-h{heads}-w{width}-p{prune_fraction:g}"
+        with weightless():
+            gaze = GTViT(
+                eye=eye,
+                depth=depth,
+                heads=heads,
+                width=width,
+                prune_fraction=prune_fraction,
+                fixed_count=True,
+            )
+            saccade = SaccadeRNN()
+    else:
+        raise InputError(
+            f"{GAZE_KEY}: {network!r} is neither a built-in network nor a package.module:factory; "
+            f"{suggest(network, [GT_VIT])}"
+        )
+    inputs = (_image(1, eye), saccade.initial_state(torch.empty(1, 2, device="meta")))
+    with blamed(GAZE_KEY, network, f"cannot run on a {eye[0]}×{eye[1]} eye image"):
+        return lower(GazeTracker(gaze=gaze, saccade=saccade), inputs, name=name, input_pixels=eye[0] * eye[1])
+
+
+def saliency_graph(*, sample: Size, channels: int, kernel_radius: int, separable: bool) -> Graph:
+    """The reuse check, the saliency network, the index map and the read schedule."""
+    with weightless():
+        # The frame's size sets constants, and no shape.
+        planner = ReadPlanner(
+            frame=sample,
+            saliency=SaliencyNetwork(channels=channels),
+            sampler=Sampler(kernel_radius=kernel_radius, separable=separable),
+            reuse=ReuseCheck(),
+        )
+        inputs = (
+            _image(3, sample),
+            torch.empty(1, 2),
+            torch.empty(1),
+            Reference(_image(3, sample), torch.empty(1, 2)),
+        )
+    return lower(planner, inputs, name=f"saliency-{channels}", input_pixels=sample[0] * sample[1])
+
+
+def segmentation_graph(*, backbone: str, size: Size, classes: int) -> Graph:
+    """The backbone, built in or a `package.module:factory`, and both heads, on an image of `size`."""
+    own = names_factory(backbone)
+    # A user's network keeps real weights, in case its shapes depend on values.
+    with seeded():
+        trunk = build_backbone(backbone) if own else _weightless_backbone(backbone)
+        channels = feature_channels(trunk, name=backbone, size=size)
+        with nullcontext() if own else weightless():
+            network = SegmentationNetwork(trunk, channels=channels, classes=classes)
+    with blamed(BACKBONE_KEY, backbone, f"cannot run on a {size[0]}×{size[1]} image"):
+        return lower(
+            network, (_image(3, size), _image(1, size)), name=backbone, input_pixels=size[0] * size[1]
+        )
+
+
+@cache
+def _weightless_backbone(name: str) -> nn.Module:
+    return build_backbone(name, shapes_only=True)
+
+
+def _image(channels: int, size: Size) -> Tensor:
+    return torch.empty(1, channels, size[1], size[0], device="meta")
