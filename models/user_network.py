@@ -27,7 +27,7 @@ def blamed(key: str, name: str, failure: str) -> Iterator[None]:
 
 
 def load_network(name: str, *, key: str) -> nn.Module:
-    """Imports the module, from the installed packages or else the current directory, and calls the factory."""
+    """Imports the module, installed or else in the current directory, and calls the factory."""
     path, _, attributes = name.partition(":")
     if not all(part.isidentifier() for part in [*path.split("."), *attributes.split(".")]):
         raise InputError(f"{key}: {name} must have the form package.module:factory")

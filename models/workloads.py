@@ -1,4 +1,7 @@
-"""What the simulator needs from the networks, as plain arrays and operator graphs. Sizes are (width, height)."""
+"""What the simulator needs from the networks: plain arrays and operator graphs.
+
+Sizes are (width, height).
+"""
 
 from contextlib import nullcontext
 from functools import cache
@@ -106,9 +109,8 @@ def segmentation_graph(*, backbone: str, size: Size, classes: int) -> Graph:
         with nullcontext() if own else weightless():
             network = SegmentationNetwork(trunk, channels=channels, classes=classes)
     with blamed(BACKBONE_KEY, backbone, f"cannot run on a {size[0]}×{size[1]} image"):
-        return lower(
-            network, (_image(3, size), _image(1, size)), name=backbone, input_pixels=size[0] * size[1]
-        )
+        inputs = (_image(3, size), _image(1, size))
+        return lower(network, inputs, name=backbone, input_pixels=size[0] * size[1], disposable=not own)
 
 
 @cache

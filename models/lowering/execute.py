@@ -15,11 +15,22 @@ from foveate.models.lowering.tracer import trace
 T = TypeVar("T")
 
 
-def lower(module: nn.Module, example_inputs: tuple[Any, ...], *, name: str, input_pixels: int) -> Graph:
+def lower(
+    module: nn.Module,
+    example_inputs: tuple[Any, ...],
+    *,
+    name: str,
+    input_pixels: int,
+    disposable: bool = False,
+) -> Graph:
     """The operators of `module(*example_inputs)` in evaluation mode. The module is left as it was.
 
     The inputs may be meta tensors. Where shapes depend on values, seeded random ones then stand in.
+    A `disposable` module, built on the meta device only to be lowered, is run itself: that halves the time.
     """
+    if disposable:
+        with _watchable():
+            return Graph(name, input_pixels, trace(module.eval(), example_inputs))
     return Graph(name, input_pixels, _execute(module, example_inputs, trace))
 
 
@@ -40,8 +51,7 @@ def seeded() -> Iterator[None]:
 
 def _execute(module: nn.Module, inputs: tuple[Any, ...], run: Callable[[nn.Module, tuple[Any, ...]], T]) -> T:
     def attempt(weight: Callable[[Tensor], Tensor], value: Callable[[Tensor], Tensor]) -> T:
-        # Inference mode shows the tracer whole operators, such as `linear`, before they decompose.
-        with seeded(), _unfused_attention(), torch.inference_mode():
+        with _watchable():
             return run(_twin(module, weight), tree_map_only(Tensor, value, inputs))
 
     try:
@@ -79,11 +89,13 @@ def _with_values(tensor: Tensor) -> Tensor:
 
 
 @contextmanager
-def _unfused_attention() -> Iterator[None]:
-    """PyTorch's fast path runs a whole transformer layer as one opaque operator."""
+def _watchable() -> Iterator[None]:
+    # The fast path runs a whole transformer layer as one opaque operator.
     enabled = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        yield
+        # Inference mode shows the tracer whole operators, such as `linear`, before they decompose.
+        with seeded(), torch.inference_mode():
+            yield
     finally:
         torch.backends.mha.set_fastpath_enabled(enabled)

@@ -129,21 +129,14 @@ def _gemm(
     k = left.shape[-1]
     left_batch, m = math.prod(left.shape[:-2]), left.shape[-2] if left.ndim > 1 else 1
     right_batch, n = math.prod(right.shape[:-2]), right.shape[-1] if right.ndim > 1 else 1
-    batch = max(left_batch, right_batch)
-    if left.ndim > 2 and right.ndim > 2:
-        batch = math.prod(
-            map(max, zip(*(_leading(x, max(left.ndim, right.ndim)) for x in (left, right)), strict=True))
-        )
+    # The operands may each broadcast over the other, and `addbmm` sums its batch away.
+    batch = max(left_batch, right_batch, outputs[0].numel() // max(m * n, 1))
     # The array holds the k×n operand still, so a constant goes there: A·B = (Bᵀ·Aᵀ)ᵀ.
     if not graph.origin(left):
         m, n, right_batch = n, m, left_batch
     if right_batch == 1:
         m, batch = m * batch, 1
     graph.emit(GEMM, inputs, outputs, m=m, k=k, n=n, batch=batch, accumulator=True)
-
-
-def _leading(matrices: Tensor, ndim: int) -> tuple[int, ...]:
-    return (1,) * (ndim - matrices.ndim) + tuple(matrices.shape[:-2])
 
 
 def _attention(graph: GraphBuilder, call: Call) -> None:
@@ -163,9 +156,9 @@ def _placeholder(size: int) -> Tensor:
 
 
 _DATA_MOVEMENT = """
-    alias cat clone constant_pad_nd copy detach dropout flip lift_fresh pad pixel_shuffle pixel_unshuffle repeat
-    reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d roll squeeze stack t to_copy transpose
-    unsafe_split unsafe_split_with_sizes unsafe_view unsqueeze
+    alias cat clone constant_pad_nd copy detach dropout flip lift_fresh pad pixel_shuffle pixel_unshuffle
+    repeat reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d roll squeeze stack t to_copy
+    transpose unsafe_split unsafe_split_with_sizes unsafe_view unsqueeze
 """
 _REQUANTISATION = "ceil floor neg round"
 

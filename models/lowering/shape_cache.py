@@ -3,7 +3,6 @@
 Meta kernels are Python and take up to a millisecond each, while a deep network repeats a few dozen calls.
 """
 
-from collections.abc import Hashable
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 
 class ShapeCache:
     def __init__(self) -> None:
-        self._layouts: dict[Hashable, tuple[torch.Size, tuple[int, ...], torch.dtype]] = {}
+        self._layouts: dict[object, tuple[torch.Size, tuple[int, ...], torch.dtype]] = {}
 
     def call(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """`func(*args, **kwargs)`, for an operator that returns a new tensor or its first argument."""
@@ -30,7 +29,7 @@ class ShapeCache:
         return torch.empty_strided(shape, stride, dtype=dtype, device="meta")
 
 
-def _signature(value: Any) -> Hashable:
+def _signature(value: Any) -> object:
     if isinstance(value, Tensor):
         return value.shape, value.stride(), value.dtype, value.is_meta
     if isinstance(value, list | tuple):
