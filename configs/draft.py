@@ -1,0 +1,111 @@
+"""A config in the making: layers of keys, each value with the place that set it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from foveate.configs.device import PROFILE_FORMAT, PROFILE_KIND
+from foveate.configs.errors import InputError
+from foveate.configs.keys import KEYS, SECTIONS, checked_value, unknown_key
+from foveate.configs.lookup import DEVICES, check_format, find_yaml
+from foveate.configs.rules import violations
+from foveate.configs.schema import Config
+from foveate.configs.sources import Source
+from foveate.configs.yaml_reader import place_of, read_yaml_mapping
+
+PROFILE_KEYS = ("devices.gpu", "devices.npu")
+
+_Setting = tuple[str, Any, str]
+"""A key, its value and its place."""
+
+
+def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting]:
+    path = find_yaml(name, DEVICES, folder, f"{where}: {key}")
+    document = read_yaml_mapping(path)
+    if document.pop("kind", None) != PROFILE_KIND:
+        raise InputError(f"{path}: a device profile starts with `kind: {PROFILE_KIND}`")
+    check_format(document, PROFILE_FORMAT, path)
+    settings = list(_flatten(document, f"{key}.", str(path), path.parent))
+    missing = {other for other in KEYS if other.startswith(f"{key}.")} - {name for name, _, _ in settings}
+    if missing:
+        raise InputError(f"{path}: the profile lacks {min(missing).removeprefix(f'{key}.')}")
+    yield from settings
+
+
+def _flatten(layer: Mapping[str, Any], prefix: str, origin: str, folder: Path) -> Iterator[_Setting]:
+    for name, value in layer.items():
+        key, where = f"{prefix}{name}", place_of(layer, name, origin)
+        if key in KEYS:
+            yield key, checked_value(key, value, where), where
+        elif key not in SECTIONS:
+            raise unknown_key(key, where)
+        elif key in PROFILE_KEYS and isinstance(value, str | Path):
+            yield from _profile(key, str(value), where, folder)
+        elif isinstance(value, Mapping):
+            yield from _flatten(value, f"{key}.", where, folder)
+        elif value is not None:
+            example = next(other for other in KEYS if other.startswith(f"{key}."))
+            raise InputError(f"{where}: {key} is a group of keys, such as {example}; got {value!r:.80}")
+
+
+def _read_sources(table: Any, where: str) -> Iterator[tuple[str, Source]]:
+    if not isinstance(table, Mapping):
+        raise InputError(f"{where}: sources must map keys to {{kind: ..., note: ...}}")
+    for key, entry in table.items():
+        place = place_of(table, key, where)
+        if key not in KEYS:
+            raise unknown_key(key, place)
+        try:
+            yield key, Source.model_validate({"kind": entry} if isinstance(entry, str) else entry)
+        except ValidationError:
+            raise InputError(
+                f"{place}: the source of {key} must be {{kind: K, note: TEXT}}, "
+                "with K one of measured, published, calibrated, assumed"
+            ) from None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Checked values by dotted key. The rules that join keys are applied only by `build`."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)
+    """In the order in which the keys were last set."""
+    sources: dict[str, Source] = field(default_factory=dict)
+
+    def with_layer(self, layer: Mapping[str, Any], origin: str, folder: Path = Path()) -> "Draft":
+        """This draft with nested or dotted keys set. Relative paths start at `folder`."""
+        values, places, sources = dict(self.values), dict(self.places), dict(self.sources)
+        seen: dict[str, str] = {}
+        for name in layer:
+            where = place_of(layer, name, origin)
+            if name == "sources":
+                continue
+            for key, value, place in _flatten({name: layer[name]}, "", where, folder):
+                # A profile's file may be followed by changes to it.
+                if key in seen and not key.startswith("devices."):
+                    raise InputError(f"{place}: {key} is repeated; it is also at {seen[key]}")
+                if key in sources and value != values[key]:
+                    sources[key] = Source(kind="assumed", note="Set without a source")
+                places.pop(key, None)
+                values[key], places[key], seen[key] = value, place, place
+        if layer.get("sources") is not None:
+            sources.update(_read_sources(layer["sources"], place_of(layer, "sources", origin)))
+        return Draft(values, places, sources)
+
+    def build(self) -> Config:
+        tree: dict[str, Any] = {"sources": self.sources}
+        for key, value in self.values.items():
+            *parents, name = key.split(".")
+            branch = tree
+            for parent in parents:
+                branch = branch.setdefault(parent, {})
+            branch[name] = value
+        config = Config.model_validate(tree)
+        for keys, message in violations(config):
+            latest = next(key for key in reversed(self.places) if key in keys)
+            raise InputError(f"{self.places[latest]}: {message}")
+        return config

@@ -1,0 +1,78 @@
+"""Field types that read values as people write them, and can say what they accept."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge, GroupedMetadata, Le
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+MAX_SIDE_PX = 16_384
+
+
+class Section(BaseModel):
+    """A frozen group of keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Accepts:
+    """Field metadata: the valid values, in words, for error messages."""
+
+    text: str
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("not a number")
+    return float(value) if isinstance(value, str) else value
+
+
+def _size(value: Any) -> Any:
+    if isinstance(value, str):
+        value = re.split(r"\s*[xX×,]\s*", value.strip())
+    if not isinstance(value, list | tuple):
+        value = [value]
+    return [*value, *value] if len(value) == 1 else value
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def _network_name(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) and ":" in value else _word(value)
+
+
+@dataclass(frozen=True)
+class Within(GroupedMetadata):
+    """Field metadata for a number in a closed range: `Annotated[int, Within(1, 64)]`."""
+
+    low: float
+    high: float
+
+    def __iter__(self) -> Iterator[object]:
+        yield Ge(self.low)
+        yield Le(self.high)
+        yield BeforeValidator(_number)
+
+
+AnyCase = BeforeValidator(_word)
+"""Field metadata for a choice of words: `Per-ADC` and `per_adc` mean `per-adc`."""
+
+_Side = Annotated[int, Within(1, MAX_SIDE_PX)]
+Size = Annotated[
+    tuple[_Side, _Side],
+    BeforeValidator(_size),
+    Accepts(f"a size [width, height] with each side a whole number from 1 to {MAX_SIDE_PX:,}"),
+]
+Amount = Annotated[float, Within(0, 1e9)]
+Rate = Annotated[float, Within(1e-3, 1e9)]
+NetworkName = Annotated[
+    str,
+    StringConstraints(min_length=1),
+    BeforeValidator(_network_name),
+    Accepts("a network's name or package.module:factory"),
+]

@@ -1,0 +1,36 @@
+"""Finding a shipped YAML file by name or a user's by path, and checking its format number."""
+
+from pathlib import Path
+
+from foveate.configs.errors import InputError, suggest
+from foveate.configs.yaml_reader import Located
+
+PRESETS = Path(__file__).parent / "presets"
+DEVICES = Path(__file__).parent / "devices"
+
+
+def shipped_names(shelf: Path) -> list[str]:
+    return sorted(path.stem for path in shelf.glob("*.yaml"))
+
+
+def find_yaml(name: str, shelf: Path, folder: Path, where: str) -> Path:
+    """The file shipped on `shelf` as `name`, else the path `name` from `folder`."""
+    names = shipped_names(shelf)
+    if name.strip().lower() in names:
+        return shelf / f"{name.strip().lower()}.yaml"
+    path = folder / Path(name).expanduser()
+    if path.exists() and name.strip():
+        return path
+    if path.suffix or "/" in name:
+        raise InputError(f"{where}: there is no file {path}")
+    raise InputError(f"{where}: {name!r} is neither a file nor a shipped name; {suggest(name, names)}")
+
+
+def check_format(document: Located, newest: int, path: Path) -> None:
+    """Takes `format` out of the document, and refuses one that this release cannot read."""
+    number = document.pop("format", newest)
+    if str(number) not in {f"{known}{tail}" for known in range(1, newest + 1) for tail in ("", ".0")}:
+        raise InputError(
+            f"{document.places.get('format', path)}: format {number!r} is unknown; this release of Foveate "
+            f"reads up to format {newest}"
+        )

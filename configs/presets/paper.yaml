@@ -1,0 +1,185 @@
+# The design of the SOLO paper ("Segment Only Where You Look"), and the reference for every key: a config
+# that extends nothing else extends this. It exists to reproduce the paper. Start a new design from
+# `realistic`. Sizes are [width, height].
+format: 1
+
+workload:
+  backbone: hrnet-w32          # segformer-b1, deeplabv3-r101, resnet18, or package.module:factory
+  classes: 80                  # the class head has one more, for the background
+  gaze_network: gt-vit         # or package.module:factory
+  gt_vit: {depth: 8, heads: 6, width: 384, prune_fraction: 0.3}
+  saliency_channels: 96        # about 170,000 MACs a preview pixel, which the paper's Table 4 implies
+  frame: [960, 960]
+  sample: [120, 120]           # the size of the preview too
+  fps: 15                      # the rate at which power is reported
+  sampler:
+    kernel_radius: null        # in saliency cells; null follows the paper: 35, 45, 50 at 64², 80², 120²
+    separable: false           # true: each row of samples is one row of the sensor
+    prior_peak: 4              # saliency at the gaze, over a floor of 1
+    prior_width: 0.15          # the prior's σ over the frame's shorter side
+
+sensor:
+  pixels: [1440, 1440]
+  pixel_um: 3.0
+  sub_array: [2, 2]            # pixels that share one output
+  stacking: 3d                 # or 2d: the logic is on the pixels' layer and node
+  pixel_node_nm: 65
+  logic_node_nm: 22
+  color: mono                  # mono, bayer (a sample reads its 2×2 quad) or rgb (3 conversions a pixel)
+  channels: 3                  # values sent for each pixel; null sends those converted
+  frame_mode: window           # how a smaller frame is taken from the array: window, bin or skip
+  exposure_ms: 5
+  addressing: per-adc          # or row: a sub-group selects one row of sub-arrays at a time
+  stagger_preview: true        # spread the preview's rows over the sub-groups
+  second_read: hold            # the sparse read takes the held frame; expose: it exposes again
+  overlap_transfer: false      # false: the buffer takes a whole read before the link starts
+  buffer_lines: 16             # the buffer's size when the transfer overlaps
+  static_mw: 1.0
+  adc:
+    sub_groups: 4              # ADCs for each column of sub-arrays
+    columns_per_adc: 1
+    bits: 8
+    type: single-slope         # or sar
+    conversion_us: 12.08       # at 8 bits
+  noise:
+    white_e_per_ms: 1000       # electrons that a white pixel collects
+    full_well_e: 10000
+    read_e: 2.0
+    droop_percent_per_ms: 0    # signal lost in the analog buffers
+
+mipi:
+  lanes: 2
+  lane_mbps: 1700
+  line_overhead_us: 4.15       # for each packet; null: the D-PHY's own
+
+uplink:                        # carries the index map to the sensor
+  enabled: false
+  rate_mbps: 12.5
+  encoding: full               # delta, or separable (needs workload.sampler.separable)
+
+eye_camera:                    # the same model and keys as the outer camera; it reads all its pixels
+  sensor:
+    pixels: [224, 224]
+    pixel_um: 3.0
+    sub_array: [2, 2]
+    stacking: 3d
+    pixel_node_nm: 65
+    logic_node_nm: 22
+    color: mono
+    channels: null
+    exposure_ms: 1
+    overlap_transfer: true
+    buffer_lines: 16
+    static_mw: 0.5
+    adc: {sub_groups: 4, columns_per_adc: 1, bits: 8, type: single-slope, conversion_us: 12.08}
+  mipi: {lanes: 1, lane_mbps: 800, line_overhead_us: null}
+
+accelerator:
+  rows: 16
+  cols: 16
+  clock_mhz: 1000
+  double_buffer: true          # load the next tile's weights under the current tile
+  weight_kib: 512
+  activation_kib: 2048
+
+dram: {gbytes_per_s: 12.8, latency_ns: 100, pj_per_byte: 40, idle_mw: 5}
+isp: {enabled: false, mpixels_per_s: 600, pj_per_pixel: 100}   # follows each read of a Bayer sensor
+display: {latency_ms: 2, power_mw: 50}
+
+devices:                       # a shipped profile's name or a profile's file
+  gpu: jetson-orin-nx
+  npu: xr2
+
+placement:                     # gpu, npu or acc; null follows the scheme's suffix
+  gaze: null                   # the gaze network and the saccade detector
+  saliency: null               # the reuse check, the saliency network and the index map
+  segmentation: gpu
+  early_gaze: false            # true: track gaze as soon as the eye image is in, under the outer exposure
+
+costs:                         # logic at 22 nm; the sensor's is scaled to its own node
+  sensor:
+    exposure_nw_per_pixel: 5.1
+    hold_nw_per_pixel: 0
+    adc_fom_fj: 100            # a conversion takes this × 2^bits
+    adc_bias_share: 0.5        # the share of it that grows as the conversion gets faster
+    adc_reference_us: 12.08    # the 8-bit conversion time at which the figure of merit holds
+    adc_area_um2: 500          # at 8 bits
+    adc_idle_uw: 0.5
+    readout_pj_per_pixel: 574.4
+    wire_pitch_um: 0.05        # the width of silicon that a column or select wire costs
+    wire_idle_uw_per_mm: 0.01
+    wire_ns: 1.0               # a bit's trip to the buffer in a 2-D sensor
+    wire_fj_per_bit_mm: 100
+    tsv_ns: 0.134
+    tsv_fj_per_bit: 3.492
+    tsv_area_um2: 25
+  link:
+    mipi_pj_per_byte: 100
+    lane_area_mm2: 0.1         # both ends; each link has a clock lane too
+    lane_idle_mw_per_gbps: 0.3
+    uplink_pj_per_bit: 30
+  accelerator:
+    mac_pj: 0.15
+    pe_area_um2: 194.3
+    pe_idle_uw_per_ghz: 2
+    sfu_pj: 0.5                # for each element and pass
+    sfu_lane_area_um2: 5000    # with its column's accumulator
+    control_area_mm2: 0.05     # token selector, pre-processor, sensor controller, sequencer and DMA
+
+# Every constant's source. A config that changes a constant and gives no source makes it `assumed`.
+sources:
+  workload.saliency_channels: {kind: calibrated, note: "To the 0.65 µs a preview pixel that SOLO Table 4 implies"}
+  workload.sampler.prior_peak: {kind: assumed, note: "A mild bump that leaves little of the frame's border unsampled"}
+  workload.sampler.prior_width: {kind: assumed, note: "A stand-in for a trained saliency network"}
+  sensor.pixel_um: {kind: assumed, note: "SOLO gives no pixel pitch"}
+  sensor.channels: {kind: calibrated, paper_only: true, note: "To SOLO §6.5.2's transfer times"}
+  sensor.exposure_ms: {kind: published, note: "SOLO §6.1, normal light"}
+  sensor.static_mw: {kind: assumed, note: "Bias, timing and control"}
+  sensor.adc.conversion_us: {kind: calibrated, note: "To SOLO §6.5.2: 960×960 in 5.8 ms is 480 slots"}
+  sensor.noise.white_e_per_ms: {kind: assumed, note: "Half the full well at 5 ms"}
+  sensor.noise.full_well_e: {kind: assumed, note: "A round figure for a 3 µm pixel"}
+  sensor.noise.read_e: {kind: assumed, note: "A round figure for a CMOS pixel"}
+  sensor.noise.droop_percent_per_ms: {kind: assumed, note: "SOLO leaves the hold out"}
+  mipi.lane_mbps: {kind: calibrated, note: "To SOLO §6.5.2's 10.5 and 0.6 ms transfers"}
+  mipi.line_overhead_us: {kind: calibrated, paper_only: true, note: "To the same two; ten times a real D-PHY's"}
+  uplink.rate_mbps: {kind: assumed, note: "A sensor's control bus"}
+  eye_camera.sensor.pixel_um: {kind: assumed, note: "As the outer sensor"}
+  eye_camera.sensor.exposure_ms: {kind: assumed, note: "An eye under infrared light"}
+  eye_camera.sensor.static_mw: {kind: assumed, note: "Bias, timing and control"}
+  eye_camera.sensor.adc.conversion_us: {kind: assumed, note: "As the outer sensor"}
+  eye_camera.mipi.lane_mbps: {kind: assumed, note: "One slow D-PHY lane"}
+  eye_camera.mipi.line_overhead_us: {kind: published, note: "D-PHY default timing, Linux phy-core-mipi-dphy.c"}
+  accelerator.clock_mhz: {kind: published, note: "SOLO §6.1"}
+  dram.gbytes_per_s: {kind: assumed, note: "32 bits at 3,200 MT/s"}
+  dram.latency_ns: {kind: assumed, note: "A round figure for mobile DRAM"}
+  dram.pj_per_byte: {kind: assumed, note: "5 pJ a bit, interface included"}
+  dram.idle_mw: {kind: assumed, note: "Refresh and standby"}
+  isp.mpixels_per_s: {kind: assumed, note: "One pixel a cycle at 600 MHz"}
+  isp.pj_per_pixel: {kind: assumed, note: "Demosaicing and colour correction"}
+  display.latency_ms: {kind: published, note: "SOLO §6.1"}
+  display.power_mw: {kind: published, note: "SOLO §6.1"}
+  costs.sensor.exposure_nw_per_pixel: {kind: calibrated, note: "To SOLO §2.3's 4% against 94% for readout, at 5 ms"}
+  costs.sensor.hold_nw_per_pixel: {kind: assumed, note: "SOLO leaves the hold out"}
+  costs.sensor.adc_fom_fj: {kind: published, note: "CamJ's default, energy_model.py"}
+  costs.sensor.adc_bias_share: {kind: assumed, note: "Half switching, half bias"}
+  costs.sensor.adc_reference_us: {kind: assumed, note: "The paper's conversion time"}
+  costs.sensor.adc_area_um2: {kind: assumed, note: "A comparator, a counter and result latches"}
+  costs.sensor.adc_idle_uw: {kind: assumed, note: "Standby bias"}
+  costs.sensor.readout_pj_per_pixel: {kind: published, note: "600 pJ in CamJ's AR/VR examples, less an 8-bit conversion"}
+  costs.sensor.wire_pitch_um: {kind: assumed, note: "A 0.2 µm pitch shared over four metal layers"}
+  costs.sensor.wire_idle_uw_per_mm: {kind: assumed, note: "Leakage of the drivers and switches"}
+  costs.sensor.wire_ns: {kind: assumed, note: "A few millimetres of repeated wire"}
+  costs.sensor.wire_fj_per_bit_mm: {kind: assumed, note: "About 0.2 pF a millimetre"}
+  costs.sensor.tsv_ns: {kind: published, note: "SOLO §6.1"}
+  costs.sensor.tsv_fj_per_bit: {kind: published, note: "SOLO §6.1"}
+  costs.sensor.tsv_area_um2: {kind: assumed, note: "A 5 µm pitch"}
+  costs.link.mipi_pj_per_byte: {kind: assumed, note: "Widely quoted; no primary source was opened"}
+  costs.link.lane_area_mm2: {kind: assumed, note: "A transmitter and a receiver"}
+  costs.link.lane_idle_mw_per_gbps: {kind: assumed, note: "Low-power state and clocking"}
+  costs.link.uplink_pj_per_bit: {kind: assumed, note: "About 20 pF at 1.8 V, switching half the time"}
+  costs.accelerator.mac_pj: {kind: assumed, note: "An int8 MAC with its registers"}
+  costs.accelerator.pe_area_um2: {kind: published, note: "771 µm² by Yosys on Nangate45, × 0.252 (Stillmaker and Baas 2017)"}
+  costs.accelerator.pe_idle_uw_per_ghz: {kind: assumed, note: "Leakage and the gated clock tree"}
+  costs.accelerator.sfu_pj: {kind: assumed, note: "A 16-bit multiplication and a table look-up"}
+  costs.accelerator.sfu_lane_area_um2: {kind: assumed, note: "About 25 PEs"}
+  costs.accelerator.control_area_mm2: {kind: assumed, note: "As much as the 16×16 array"}

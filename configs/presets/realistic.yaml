@@ -1,0 +1,19 @@
+# The starting point for new designs: the paper's architecture on a real link, with the costs that the
+# paper leaves out.
+format: 1
+extends: paper
+sensor:
+  color: bayer
+  channels: null
+  overlap_transfer: true
+  noise: {droop_percent_per_ms: 0.05}
+mipi: {line_overhead_us: null}
+uplink: {enabled: true, encoding: delta}
+isp: {enabled: true}
+costs:
+  sensor: {hold_nw_per_pixel: 0.2}
+sources:
+  sensor.channels: {kind: published, note: "Raw Bayer data is one value a pixel"}
+  sensor.noise.droop_percent_per_ms: {kind: assumed, note: "1% over a 20 ms hold"}
+  mipi.line_overhead_us: {kind: published, note: "D-PHY default timing, Linux phy-core-mipi-dphy.c"}
+  costs.sensor.hold_nw_per_pixel: {kind: assumed, note: "Bias of the analog buffers"}

@@ -1,0 +1,22 @@
+"""Where a figure comes from."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from foveate.configs.fields import AnyCase, Section
+
+SourceKind = Literal["measured", "published", "calibrated", "assumed"]
+
+SOURCE_KINDS: tuple[SourceKind, ...] = ("measured", "published", "calibrated", "assumed")
+"""Strongest first."""
+
+
+class Source(Section):
+    kind: Annotated[SourceKind, AnyCase]
+    note: str = ""
+    paper_only: bool = False
+    """Fitted to reproduce the SOLO paper, and not to be trusted for a new design."""
+
+
+def weakest(kinds: Iterable[SourceKind]) -> SourceKind:
+    return max(kinds, key=SOURCE_KINDS.index)

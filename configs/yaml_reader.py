@@ -1,0 +1,122 @@
+"""YAML as plain data that remembers its lines, read strictly and within limits."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from foveate.configs.errors import InputError
+
+MAX_YAML_BYTES = 1_000_000
+MAX_YAML_NODES = 500_000
+"""Counted with aliases expanded."""
+MAX_YAML_DEPTH = 32
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+class Located(dict[str, Any]):
+    """A mapping with the place of each key, as `file:line`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[str, str] = {}
+
+
+def place_of(mapping: object, key: str, default: str) -> str:
+    return mapping.places.get(key, default) if isinstance(mapping, Located) else default
+
+
+def _scalar(node: yaml.ScalarNode) -> Any:
+    # YAML 1.2's rules: under PyYAML's 1.1, 1e3 is text, 010 is eight and 1:30 is ninety.
+    text: str = node.value
+    if node.style:
+        return text
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text
+
+
+class _Builder:
+    def __init__(self, name: str, numbered: bool) -> None:
+        self._name, self._numbered = name, numbered
+        self._nodes = 0
+
+    def place(self, line: int) -> str:
+        return f"{self._name}:{line + 1}" if self._numbered else self._name
+
+    def build(self, node: yaml.Node, depth: int = 0) -> Any:
+        self._nodes += 1
+        if self._nodes > MAX_YAML_NODES or depth > MAX_YAML_DEPTH:
+            raise InputError(
+                f"{self.place(node.start_mark.line)}: with its aliases expanded, the YAML is past the limit "
+                f"of {MAX_YAML_NODES:,} values or {MAX_YAML_DEPTH} levels"
+            )
+        if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
+            raise InputError(f"{self.place(node.start_mark.line)}: the YAML tag {node.tag} is not supported")
+        if isinstance(node, yaml.ScalarNode):
+            return _scalar(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, depth + 1) for item in node.value]
+        return self._mapping(node, depth)
+
+    def _mapping(self, node: yaml.Node, depth: int) -> Located:
+        mapping, merged = Located(), []
+        for key_node, value_node in node.value:
+            where = self.place(key_node.start_mark.line)
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise InputError(f"{where}: a key must be a plain name")
+            key, value = key_node.value, self.build(value_node, depth + 1)
+            if key_node.tag == _MERGE:
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(item, Located) for item in merged):
+                    raise InputError(f"{where}: << takes a mapping or a list of mappings")
+            elif key in mapping:
+                raise InputError(f"{where}: {key} is repeated; it is also at {mapping.places[key]}")
+            else:
+                mapping[key], mapping.places[key] = value, where
+        for other in merged:
+            for key in other:
+                if key not in mapping:
+                    mapping[key], mapping.places[key] = other[key], other.places[key]
+        return mapping
+
+
+def parse_yaml(content: str | bytes, name: str, *, numbered: bool = True) -> Any:
+    """The one document in `content`. Errors start with `name`, and with the line if `numbered`."""
+    builder = _Builder(name, numbered)
+    try:
+        node = yaml.compose(content, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        if "'\\t'" in problem:
+            problem = "YAML does not allow tabs here; use spaces"
+        line = error.problem_mark.line if error.problem_mark else 0
+        raise InputError(f"{builder.place(line)}: {problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{name}: not text in UTF-8 or UTF-16; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{name}: nested past the limit of {MAX_YAML_DEPTH} levels") from None
+    return None if node is None else builder.build(node)
+
+
+def read_yaml_mapping(path: Path) -> Located:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_YAML_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_YAML_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES:,} bytes of YAML")
+    document = parse_yaml(content, str(path))
+    if document is None:
+        return Located()
+    if not isinstance(document, Located):
+        raise InputError(f"{path}:1: expected lines of `key: value`")
+    return document
