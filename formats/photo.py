@@ -1,0 +1,112 @@
+"""Photos as a viewer shows them, and their place in the sensor's frame."""
+
+import io
+import math
+import warnings
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from foveate.configs.errors import InputError
+from foveate.configs.fields import MAX_SIDE_PX
+
+DEFAULT_PHOTO_CREDIT = "NASA, public domain, from scikit-image"
+DEFAULT_PHOTO_GAZE = (225.0, 120.0)
+"""On the astronaut's face."""
+
+
+def default_photo_path() -> Path:
+    return Path(str(files("skimage"))) / "data" / "astronaut.png"
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow clips deep grey images where a viewer scales them."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    white = 65535.0
+    if image.mode == "F":
+        white = next((top for top in (1.0, 255.0) if values.max() <= top), white)
+    return Image.fromarray(np.rint(np.clip(values / white, 0, 1) * 255).astype(np.uint8))
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = image.convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            image = (
+                ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
+                or image
+            )
+        except (ImageCms.PyCMSError, OSError):
+            pass  # Viewers ignore a broken colour profile too.
+    return image.convert("RGB")
+
+
+def read_photo(path: Path) -> Image.Image:
+    """The photo upright, in 8-bit sRGB, over white where it is transparent."""
+    # The limit on the sides replaces Pillow's lower one on the area.
+    pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            if max(image.size) > MAX_SIDE_PX:
+                raise InputError(
+                    f"{path}: {image.width}×{image.height} is past the limit of {MAX_SIDE_PX:,} pixels a side"
+                )
+            upright = ImageOps.exif_transpose(image)
+            return _srgb(_eight_bits(upright), image.info.get("icc_profile"))
+    except InputError:
+        raise
+    except UnidentifiedImageError:
+        raise InputError(f"{path}: not an image that can be read; save it as JPEG, PNG or TIFF") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or f"the image is damaged: {error}"
+        raise InputError(f"{path}: {reason}") from None
+    finally:
+        Image.MAX_IMAGE_PIXELS = pillow_limit
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A whole photo scaled into a frame with its aspect ratio kept, centred between black bars."""
+
+    photo: tuple[int, int]
+    frame: tuple[int, int]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        scale = min(self.frame[0] / self.photo[0], self.frame[1] / self.photo[1])
+        return max(1, round(self.photo[0] * scale)), max(1, round(self.photo[1] * scale))
+
+    @property
+    def offset(self) -> tuple[int, int]:
+        return (self.frame[0] - self.size[0]) // 2, (self.frame[1] - self.size[1]) // 2
+
+    def describe(self) -> str:
+        text = "The {}×{} photo is scaled to {}×{}".format(*self.photo, *self.size)
+        if self.size == self.frame:
+            return f"{text}, which fills the frame."
+        return "{} and centred in the {}×{} frame, between black bars.".format(text, *self.frame)
+
+    def to_frame(self, gaze: tuple[float, float]) -> tuple[float, float]:
+        """A point of the photo as a point of the frame."""
+        if not all(math.isfinite(at) and 0 <= at <= side for at, side in zip(gaze, self.photo, strict=True)):
+            raise InputError(
+                "gaze {:g},{:g} is off the photo: x must be from 0 to {} and y from 0 to {}, "
+                "in pixels from the top left".format(*gaze, *self.photo)
+            )
+        x, y = (self.offset[axis] + gaze[axis] * self.size[axis] / self.photo[axis] for axis in (0, 1))
+        return x, y
+
+    def render(self, photo: Image.Image) -> NDArray[np.uint8]:
+        """The frame, as height × width × 3."""
+        canvas = Image.new("RGB", self.frame)
+        canvas.paste(photo.resize(self.size, Image.Resampling.LANCZOS), self.offset)
+        return np.asarray(canvas)

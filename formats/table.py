@@ -1,0 +1,89 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import codecs
+import csv
+import io
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from foveate.configs.errors import InputError
+
+MAX_TABLE_BYTES = 50_000_000
+
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line's cells, trimmed, without the empty ones at its end."""
+
+    place: str
+    cells: tuple[str, ...]
+    decimal_comma: bool
+    """The file is not comma-separated, so a comma in a number may be its decimal mark."""
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def number(self, column: int, name: str) -> float:
+        """The positive number in a column."""
+        text = self.cell(column)
+        if "," in text and _GROUPED.fullmatch(text):
+            raise InputError(
+                f"{self.place}: {name} is {text!r}, where the comma may mark thousands or decimals; "
+                "write it with a decimal point and no grouping"
+            )
+        try:
+            value = float(text.replace(",", ".") if self.decimal_comma else text)
+        except ValueError:
+            value = math.nan
+        if not 0 < value < math.inf:
+            raise InputError(f"{self.place}: {name} must be a positive number; got {text!r:.40}")
+        return value
+
+    def count(self, column: int, name: str, limit: int) -> int:
+        """The whole number, from 1 to `limit`, in a column."""
+        text = self.cell(column)
+        if _GROUPED.fullmatch(text):
+            raise InputError(f"{self.place}: {name} is {text!r}; write it in plain digits, without grouping")
+        value = self.number(column, name)
+        if value != int(value) or value > limit:
+            raise InputError(f"{self.place}: {name} must be a whole number from 1 to {limit:,}; got {text}")
+        return int(value)
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TABLE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_TABLE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_TABLE_BYTES:,} bytes")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not text in UTF-8 or UTF-16; save it as CSV in UTF-8") from None
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows that hold anything, less one-cell `#` comments."""
+    text = _text(path)
+    lines = [line for line in text.splitlines()[:200] if line.strip()]
+    # On a tie the comma loses, since it may be a decimal mark or sit in a name; tabs may be mere padding.
+    delimiter = max(";,\t|", key=lambda mark: sum(line.count(mark) >= 2 for line in lines))
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not (len(cells) == 1 and cells[0].startswith(("#", "sep="))):
+                rows.append(Row(f"{path}:{reader.line_num}", tuple(cells), delimiter != ","))
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+    return rows
