@@ -11,7 +11,7 @@ GEMM = "gemm"
 
 POINTWISE = frozenset({"add", "mul", "div", "relu", "gelu", "tanh", "sigmoid"})
 ROWWISE = frozenset({"softmax", "layernorm", "reduce"})
-"""Along rows of `n` elements; `reduce` is a sum or a mean."""
+"""Along rows of `n` elements; `reduce` is a sum, a mean or a maximum."""
 
 TOKEN_SELECT = "token_select"
 REUSE_CHECK = "reuse_check"
