@@ -1,0 +1,62 @@
+"""CSI-2 packets over D-PHY."""
+
+import math
+from typing import NamedTuple
+
+from foveate.configs.schema import CameraSensorConfig, MipiConfig
+
+RAW_BITS = (6, 7, 8, 10, 12, 14, 16)
+
+# TI SPRUHZ7K and Linux mipi-csi2.h: a header and a CRC around a payload with a 16-bit length.
+_SHORT_PACKET_BYTES = 4
+_LONG_PACKET_EXTRA_BYTES = 6
+_MAX_PAYLOAD_BYTES = 65_535
+
+# Into and out of high-speed mode, at the default timing of Linux phy-core-mipi-dphy.c.
+_DPHY_OVERHEAD_US = 0.365
+_DPHY_OVERHEAD_BITS = 34
+
+
+class Packet(NamedTuple):
+    pixels: int
+    payload_bytes: int
+    wire_bytes: int
+    duration_us: float
+
+
+def values_per_pixel(sensor: CameraSensorConfig) -> int:
+    return sensor.channels or (3 if sensor.color == "rgb" else 1)
+
+
+def payload_bytes(values: int, bits: int) -> int:
+    """Values packed as the next RAW size up, in whole groups: RAW10 puts 4 in 5 bytes."""
+    raw = next(size for size in RAW_BITS if size >= bits)
+    group = 8 // math.gcd(raw, 8)
+    return -(-values // group) * group * raw // 8
+
+
+def _duration_us(mipi: MipiConfig, wire_bytes: int) -> float:
+    overhead_us = mipi.line_overhead_us
+    if overhead_us is None:
+        overhead_us = _DPHY_OVERHEAD_US + _DPHY_OVERHEAD_BITS / mipi.lane_mbps
+    return -(-wire_bytes // mipi.lanes) * 8 / mipi.lane_mbps + overhead_us
+
+
+def line_packet(mipi: MipiConfig, pixels: int, channels: int, bits: int) -> Packet:
+    """One line. A line too long for one packet goes as several, each with its own overhead."""
+    payload = payload_bytes(pixels * channels, bits)
+    sizes = [
+        min(_MAX_PAYLOAD_BYTES, payload - start) + _LONG_PACKET_EXTRA_BYTES
+        for start in range(0, payload, _MAX_PAYLOAD_BYTES)
+    ]
+    return Packet(pixels, payload, sum(sizes), sum(_duration_us(mipi, size) for size in sizes))
+
+
+def frame_packets(mipi: MipiConfig, pixels: int, line_pixels: int, channels: int, bits: int) -> list[Packet]:
+    """Frame start, the lines, frame end."""
+    marker = Packet(0, 0, _SHORT_PACKET_BYTES, _duration_us(mipi, _SHORT_PACKET_BYTES))
+    whole, rest = divmod(pixels, line_pixels)
+    lines = [line_packet(mipi, line_pixels, channels, bits)] * whole
+    if rest:
+        lines.append(line_packet(mipi, rest, channels, bits))
+    return [marker, *lines, marker]

@@ -1,0 +1,80 @@
+"""The GPU, the NPU and the accelerator as shared resources that run operator graphs."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from foveate.configs.device import DeviceProfile
+from foveate.configs.schema import Config
+from foveate.configs.sources import SourceKind
+from foveate.hw.cost import area_by_unit_mm2, graph_cost, idle_mw
+from foveate.hw.graph import Graph
+from foveate.sim.dram import Dram
+from foveate.sim.profiles import estimate
+from foveate.sim.timeline import PJ_PER_MW_MS, Process, Timeline, Unit, latest
+
+_DMA_SLICES = 8
+"""The accelerator's traffic is spread over its job in this many transfers, for others to fit between."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A graph that a processor ran."""
+
+    stage: str
+    processor: str
+    graph: Graph
+    latency_ms: float
+    latency_source: SourceKind
+    energy_source: SourceKind
+    flag: str | None = None
+
+
+class Processor(Unit, ABC):
+    def __init__(self, timeline: Timeline, name: str, area_mm2: float, idle_mw: float) -> None:
+        super().__init__(timeline, name, "soc")
+        self.area_mm2, self.idle_mw = area_mm2, idle_mw
+        self.jobs: list[Job] = []
+
+    @abstractmethod
+    def run(self, stage: str, graph: Graph, cause: int) -> Process: ...
+
+
+class ProfiledProcessor(Processor):
+    """A GPU or an NPU. Its own DRAM traffic is part of the profile's latency and power."""
+
+    def __init__(self, timeline: Timeline, key: str, profile: DeviceProfile) -> None:
+        super().__init__(timeline, key.upper(), profile.area_mm2, profile.idle_mw)
+        self._key, self._profile = key, profile
+
+    def run(self, stage: str, graph: Graph, cause: int) -> Process:
+        time = estimate(self._profile, graph)
+        self.jobs.append(
+            Job(stage, self._key, graph, time.latency_ms, time.source, self._profile.power_source, time.flag)
+        )
+        energy_pj = self._profile.active_mw * time.latency_ms * PJ_PER_MW_MS
+        return self.work(stage, graph.name, time.latency_ms, energy_pj, cause)
+
+
+class Accelerator(Processor):
+    def __init__(self, timeline: Timeline, dram: Dram, config: Config) -> None:
+        array, costs = config.accelerator, config.costs.accelerator
+        super().__init__(
+            timeline, "Accelerator", sum(area_by_unit_mm2(array, costs).values()), idle_mw(array, costs)
+        )
+        self._dram, self._config = dram, config
+
+    def run(self, stage: str, graph: Graph, cause: int) -> Process:
+        env, config = self.timeline.env, self._config
+        cost = graph_cost(graph, config.accelerator, config.dram, config.costs.accelerator)
+        # The cycles and counts come from a model that no RTL has confirmed.
+        self.jobs.append(Job(stage, "acc", graph, cost.latency_ms, "assumed", "assumed"))
+        activity = self.activity(stage, graph.name)
+        cause = yield from self.acquire(cause)
+        for _ in range(_DMA_SLICES):
+            dma = env.process(self._dram.transfer(graph.name, cost.dram_bytes / _DMA_SLICES, cause))
+            start_ms = env.now
+            yield env.timeout(cost.latency_ms / _DMA_SLICES)
+            computed = self.timeline.add(activity, start_ms, cost.energy_pj / _DMA_SLICES, cause)
+            cause = latest(computed, (yield dma))
+        self.release(cause)
+        return cause

@@ -1,0 +1,178 @@
+"""One frame of one scheme, simulated and summed up."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foveate.configs.schema import Config
+from foveate.configs.sources import SOURCE_KINDS, SourceKind
+from foveate.sim.budget import Item, budget, sensor_footprint_mm2
+from foveate.sim.camera import ReadStats
+from foveate.sim.processors import Job
+from foveate.sim.provenance import stage_sources
+from foveate.sim.schemes import Scheme
+from foveate.sim.system import System
+from foveate.sim.timeline import PARTS, STAGES, Span
+from foveate.sim.workload import Workload
+
+_PJ_PER_MJ = 1e9
+
+
+@dataclass
+class StageResult:
+    busy_ms: float
+    critical_ms: float
+    energy_mj: float
+    latency_source: SourceKind
+    energy_source: SourceKind
+
+
+@dataclass
+class PartResult:
+    energy_mj: float
+    power_mw: float
+    area_mm2: float
+
+
+@dataclass
+class FrameResult:
+    latency_ms: float
+    energy_mj: float
+    power_mw: float
+    power_fps: float
+    max_fps: float
+    fps_limited_by: str
+    area_mm2: float
+    stages: dict[str, StageResult]
+    parts: dict[str, PartResult]
+    items: list[Item]
+    reads: list[ReadStats]
+    jobs: list[Job]
+    hold_ms: float
+    droop_percent: float
+    sensor_footprint_mm2: float
+    contention_ms: float
+    flags: list[str]
+    spans: list[Span]
+    critical_path: list[Span]
+
+    @property
+    def bottleneck(self) -> str:
+        return max(self.stages, key=lambda stage: self.stages[stage].critical_ms)
+
+    def _by_source(self, quantity: str, source: str) -> dict[str, float]:
+        total = sum(getattr(stage, quantity) for stage in self.stages.values())
+        return {
+            kind: sum(getattr(s, quantity) for s in self.stages.values() if getattr(s, source) == kind)
+            / (total or 1)
+            for kind in SOURCE_KINDS
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        totals = ("latency_ms", "energy_mj", "power_mw", "power_fps", "max_fps", "fps_limited_by", "area_mm2")
+        return {
+            **{name: getattr(self, name) for name in (*totals, "bottleneck", "contention_ms", "flags")},
+            "stages": {name: asdict(stage) for name, stage in self.stages.items()},
+            "parts": {name: asdict(part) for name, part in self.parts.items()},
+            "latency_share_by_source": self._by_source("critical_ms", "latency_source"),
+            "energy_share_by_source": self._by_source("energy_mj", "energy_source"),
+            "hardware": {
+                i.name: {"part": i.part, "area_mm2": i.area_mm2, "idle_mw": i.idle_mw} for i in self.items
+            },
+            "sensor": {
+                "skew_ms": self.reads[0].skew_ms,
+                "stall_ms": sum(read.stall_ms for read in self.reads),
+                "hold_ms": self.hold_ms,
+                "droop_percent": self.droop_percent,
+                "footprint_mm2": self.sensor_footprint_mm2,
+                "reads": [asdict(read) for read in self.reads],
+            },
+            "networks": [
+                {
+                    "name": job.graph.name,
+                    "processor": job.processor,
+                    "input_pixels": job.graph.input_pixels,
+                    "macs": job.graph.macs,
+                    "latency_ms": job.latency_ms,
+                    "latency_source": job.latency_source,
+                }
+                for job in self.jobs
+            ],
+        }
+
+
+def _sum_spans(spans: list[Span]) -> tuple[dict[str, float], dict[str, float], dict[str, float]]:
+    """Each stage's busy time, counting overlaps once, and the energy by stage and by part."""
+    busy_ms, stage_pj, part_pj = (
+        dict.fromkeys(STAGES, 0.0),
+        dict.fromkeys(STAGES, 0.0),
+        dict.fromkeys(PARTS, 0.0),
+    )
+    earliest_ms = dict.fromkeys(STAGES, float("inf"))
+    for (stage, part, _, _), start_ms, end_ms, energy_pj, _ in reversed(spans):
+        stage_pj[stage] += energy_pj
+        part_pj[part] += energy_pj
+        edge_ms = earliest_ms[stage]
+        if start_ms < edge_ms:
+            busy_ms[stage] += (end_ms if end_ms < edge_ms else edge_ms) - start_ms
+            earliest_ms[stage] = start_ms
+    return busy_ms, stage_pj, part_pj
+
+
+def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
+    system = System(config, scheme)
+    frame = system.env.process(system.frame(workload))
+    system.env.run()
+    path = system.timeline.critical_path(frame.value)  # type: ignore[arg-type]
+    critical_ms = dict.fromkeys(STAGES, 0.0)
+    for span in path:
+        critical_ms[span.activity.stage] += span.end_ms - span.start_ms
+    busy_ms, stage_pj, part_pj = _sum_spans(system.timeline.spans)
+
+    # Frames overlap in a stream, so the rate is bounded by the unit that one frame holds longest.
+    busiest = max(system.units, key=lambda unit: unit.held_ms)
+    max_fps = 1e3 / busiest.held_ms
+    fps = min(config.workload.fps, max_fps)
+    items = budget(system)
+    for item in items:
+        idle_pj = item.idle_mw / fps * _PJ_PER_MJ
+        stage_pj["idle"] += idle_pj
+        part_pj[item.part] += idle_pj
+
+    jobs = [job for processor in system.processors.values() for job in processor.jobs]
+    flags = [job.flag for job in jobs if job.flag]
+    if max_fps < config.workload.fps:
+        flags.append(
+            f"It cannot reach {config.workload.fps:g} fps, so power is given at its {max_fps:.3g} fps."
+        )
+    sources = stage_sources(config, jobs)
+    energy_mj = sum(stage_pj.values()) / _PJ_PER_MJ
+    return FrameResult(
+        latency_ms=path[-1].end_ms,
+        energy_mj=energy_mj,
+        power_mw=energy_mj * fps,
+        power_fps=fps,
+        max_fps=max_fps,
+        fps_limited_by=busiest.name,
+        area_mm2=sum(item.area_mm2 for item in items),
+        stages={
+            s: StageResult(busy_ms[s], critical_ms[s], stage_pj[s] / _PJ_PER_MJ, *sources[s]) for s in STAGES
+        },
+        parts={
+            part: PartResult(
+                pj / _PJ_PER_MJ,
+                pj / _PJ_PER_MJ * fps,
+                sum(item.area_mm2 for item in items if item.part == part),
+            )
+            for part, pj in part_pj.items()
+        },
+        items=items,
+        reads=system.camera.reads,
+        jobs=jobs,
+        hold_ms=system.hold_ms,
+        droop_percent=100 * (1 - (1 - config.sensor.noise.droop_percent_per_ms / 100) ** system.hold_ms),
+        sensor_footprint_mm2=sensor_footprint_mm2(config.sensor, items),
+        contention_ms=sum(unit.waited_ms for unit in system.units),
+        flags=flags,
+        spans=system.timeline.spans,
+        critical_path=path,
+    )
