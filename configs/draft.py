@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -14,12 +14,18 @@ from foveate.configs.lookup import DEVICES, check_format, find_yaml
 from foveate.configs.rules import violations
 from foveate.configs.schema import Config
 from foveate.configs.sources import Source
-from foveate.configs.yaml_reader import place_of, read_yaml_mapping
+from foveate.configs.yaml_reader import Located, place_of, read_yaml_mapping
 
 PROFILE_KEYS = ("devices.gpu", "devices.npu")
 
-_Setting = tuple[str, Any, str]
-"""A key, its value and its place."""
+_POWER_KEYS = ("active_mw", "idle_mw")
+
+
+class _Setting(NamedTuple):
+    key: str
+    value: Any
+    place: str
+    from_profile: bool = False
 
 
 def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting]:
@@ -29,26 +35,29 @@ def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting
         raise InputError(f"{path}: a device profile starts with `kind: {PROFILE_KIND}`")
     check_format(document, PROFILE_FORMAT, path)
     settings = list(_flatten(document, f"{key}.", str(path), path.parent))
-    missing = {other for other in KEYS if other.startswith(f"{key}.")} - {name for name, _, _ in settings}
+    missing = {other for other in KEYS if other.startswith(f"{key}.")} - {item.key for item in settings}
     if missing:
         raise InputError(f"{path}: the profile lacks {min(missing).removeprefix(f'{key}.')}")
-    yield from settings
+    yield from (setting._replace(from_profile=True) for setting in settings)
 
 
 def _flatten(layer: Mapping[str, Any], prefix: str, origin: str, folder: Path) -> Iterator[_Setting]:
     for name, value in layer.items():
         key, where = f"{prefix}{name}", place_of(layer, name, origin)
+        if key.partition(".")[0] == "sources":
+            continue
         if key in KEYS:
-            yield key, checked_value(key, value, where), where
+            yield _Setting(key, checked_value(key, value, where), where)
         elif key not in SECTIONS:
             raise unknown_key(key, where)
         elif key in PROFILE_KEYS and isinstance(value, str | Path):
             yield from _profile(key, str(value), where, folder)
         elif isinstance(value, Mapping):
             yield from _flatten(value, f"{key}.", where, folder)
-        elif value is not None:
+        elif not (isinstance(layer, Located) and name in layer.blanks):
             example = next(other for other in KEYS if other.startswith(f"{key}."))
-            raise InputError(f"{where}: {key} is a group of keys, such as {example}; got {value!r:.80}")
+            found = "null" if value is None else f"{value!r:.80}"
+            raise InputError(f"{where}: {key} is a group of keys, such as {example}; got {found}")
 
 
 def _read_sources(table: Any, where: str) -> Iterator[tuple[str, Source]]:
@@ -57,7 +66,7 @@ def _read_sources(table: Any, where: str) -> Iterator[tuple[str, Source]]:
     for key, entry in table.items():
         place = place_of(table, key, where)
         if key not in KEYS:
-            raise unknown_key(key, place)
+            raise unknown_key(str(key), place)
         try:
             yield key, Source.model_validate({"kind": entry} if isinstance(entry, str) else entry)
         except ValidationError:
@@ -79,21 +88,26 @@ class Draft:
     def with_layer(self, layer: Mapping[str, Any], origin: str, folder: Path = Path()) -> "Draft":
         """This draft with nested or dotted keys set. Relative paths start at `folder`."""
         values, places, sources = dict(self.values), dict(self.places), dict(self.sources)
-        seen: dict[str, str] = {}
-        for name in layer:
-            where = place_of(layer, name, origin)
-            if name == "sources":
-                continue
-            for key, value, place in _flatten({name: layer[name]}, "", where, folder):
-                # A profile's file may be followed by changes to it.
-                if key in seen and not key.startswith("devices."):
-                    raise InputError(f"{place}: {key} is repeated; it is also at {seen[key]}")
-                if key in sources and value != values[key]:
+        seen: dict[str, _Setting] = {}
+        # A layer's own keys change the profile that it names, whichever comes first.
+        for setting in sorted(_flatten(layer, "", origin, folder), key=lambda item: not item.from_profile):
+            key, value, place, from_profile = setting
+            if key in seen and seen[key].from_profile == from_profile:
+                raise InputError(f"{place}: {key} is repeated; it is also at {seen[key].place}")
+            if value != values.get(key, value):
+                if key in sources:
                     sources[key] = Source(kind="assumed", note="Set without a source")
-                places.pop(key, None)
-                values[key], places[key], seen[key] = value, place, place
-        if layer.get("sources") is not None:
-            sources.update(_read_sources(layer["sources"], place_of(layer, "sources", origin)))
+                device, _, name = key.rpartition(".")
+                if device in PROFILE_KEYS and name in _POWER_KEYS and not from_profile:
+                    label = seen.get(f"{device}.power_source")
+                    if label is None or label.from_profile:
+                        values[f"{device}.power_source"] = "assumed"
+            places.pop(key, None)
+            values[key], places[key], seen[key] = value, place, setting
+        for name, entry in layer.items():
+            head, _, key = str(name).partition(".")
+            if head == "sources" and entry is not None:
+                sources.update(_read_sources({key: entry} if key else entry, place_of(layer, name, origin)))
         return Draft(values, places, sources)
 
     def build(self) -> Config:

@@ -10,11 +10,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 MAX_SIDE_PX = 16_384
 
+_THOUSANDS = re.compile(r"([1-9]|1[0-6]),[0-9]{3}")
+
 
 class Section(BaseModel):
     """A frozen group of keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Accepts:
     """Field metadata: the valid values, in words, for error messages."""
 
     text: str
+
+
+class Ambiguous(ValueError):
+    """A value with two readings. The message says which, and how to write it."""
 
 
 def _number(value: Any) -> Any:
@@ -32,6 +38,8 @@ def _number(value: Any) -> Any:
 
 def _size(value: Any) -> Any:
     if isinstance(value, str):
+        if _THOUSANDS.fullmatch(value.strip()):
+            raise Ambiguous("the comma may mark thousands or part two sides; write WIDTHxHEIGHT")
         value = re.split(r"\s*[xX×,]\s*", value.strip())
     if not isinstance(value, list | tuple):
         value = [value]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from foveate.configs.errors import InputError, suggest
-from foveate.configs.fields import Accepts, Section, Within
+from foveate.configs.fields import Accepts, Ambiguous, Section, Within
 from foveate.configs.schema import Config
 
 _PLAIN = {int: "a whole number", float: "a number", bool: "true or false", str: "text", NoneType: "null"}
@@ -48,7 +48,7 @@ def _describe(hint: Any) -> str:
 
 @cache
 def _adapter(key: str) -> TypeAdapter[Any]:
-    return TypeAdapter(KEYS[key], config=ConfigDict(allow_inf_nan=False))
+    return TypeAdapter(KEYS[key], config=ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True))
 
 
 def checked_value(key: str, value: Any, where: str) -> Any:
@@ -56,8 +56,10 @@ def checked_value(key: str, value: Any, where: str) -> Any:
     try:
         return _adapter(key).validate_python(value)
     except ValidationError as error:
+        first = error.errors()[0]
+        if isinstance(cause := first.get("ctx", {}).get("error"), Ambiguous):
+            raise InputError(f"{where}: {key} is {value!r}, where {cause}") from None
         if isinstance(value, dict) and value:
-            first = error.errors()[0]
             found = f"at {'.'.join(map(str, first['loc'])) or 'its top'}: {first['msg']}"
         else:
             found = f"got {'nothing' if value is None else repr(value)[:80]}"
@@ -66,6 +68,8 @@ def checked_value(key: str, value: Any, where: str) -> Any:
 
 def unknown_key(key: str, where: str) -> InputError:
     """The error for a key that the schema lacks, with the nearest one that it has."""
+    if key in ("extends", "format"):
+        return InputError(f"{where}: {key} belongs at the top of a config file, and cannot be overridden")
     known = [*KEYS, *sorted(SECTIONS), "extends", "format", "sources"]
     parent, _, name = key.rpartition(".")
     siblings = [other for other in known if other.rpartition(".")[0] == parent]

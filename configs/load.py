@@ -41,7 +41,9 @@ def draft_of_document(document: Located, path: Path, children: tuple[Path, ...] 
 
 
 def _draft_of_file(path: Path, children: tuple[Path, ...] = ()) -> Draft:
-    return _root() if path == _ROOT else draft_of_document(read_yaml_mapping(path), path, children)
+    if path.resolve() == _ROOT.resolve():
+        return _root()
+    return draft_of_document(read_yaml_mapping(path), path, children)
 
 
 def with_overrides(draft: Draft, overrides: Overrides) -> Draft:

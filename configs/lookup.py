@@ -18,9 +18,12 @@ def find_yaml(name: str, shelf: Path, folder: Path, where: str) -> Path:
     names = shipped_names(shelf)
     if name.strip().lower() in names:
         return shelf / f"{name.strip().lower()}.yaml"
-    path = folder / Path(name).expanduser()
-    if path.exists() and name.strip():
-        return path
+    try:
+        path = folder / Path(name).expanduser()
+        if path.exists() and name.strip():
+            return path
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{where}: {name}: {getattr(error, 'strerror', error)}") from None
     if path.suffix or "/" in name:
         raise InputError(f"{where}: there is no file {path}")
     raise InputError(f"{where}: {name!r} is neither a file nor a shipped name; {suggest(name, names)}")

@@ -17,6 +17,12 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _MERGE = "tag:yaml.org,2002:merge"
+_TAGS = frozenset(
+    f"tag:yaml.org,2002:{name}"
+    for name in ("bool", "float", "int", "map", "merge", "null", "seq", "str", "timestamp", "value")
+)
+_NO_BREAK_SPACE = "\xa0"
+_NO_BREAK_ADVICE = "a no-break space, as web pages leave them, is not a space in YAML; retype it"
 
 
 class Located(dict[str, Any]):
@@ -25,6 +31,8 @@ class Located(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.places: dict[str, str] = {}
+        self.blanks: set[str] = set()
+        """The keys with nothing at all after the colon, as opposed to a written null."""
 
 
 def place_of(mapping: object, key: str, default: str) -> str:
@@ -58,7 +66,7 @@ class _Builder:
                 f"{self.place(node.start_mark.line)}: with its aliases expanded, the YAML is past the limit "
                 f"of {MAX_YAML_NODES:,} values or {MAX_YAML_DEPTH} levels"
             )
-        if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
+        if node.tag not in _TAGS:
             raise InputError(f"{self.place(node.start_mark.line)}: the YAML tag {node.tag} is not supported")
         if isinstance(node, yaml.ScalarNode):
             return _scalar(node)
@@ -73,19 +81,42 @@ class _Builder:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{where}: a key must be a plain name")
             key, value = key_node.value, self.build(value_node, depth + 1)
+            if _NO_BREAK_SPACE in key:
+                raise InputError(f"{where}: {_NO_BREAK_ADVICE}")
             if key_node.tag == _MERGE:
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(item, Located) for item in merged):
+                others = value if isinstance(value, list) else [value]
+                if not all(isinstance(item, Located) for item in others):
                     raise InputError(f"{where}: << takes a mapping or a list of mappings")
+                merged += others
             elif key in mapping:
                 raise InputError(f"{where}: {key} is repeated; it is also at {mapping.places[key]}")
             else:
                 mapping[key], mapping.places[key] = value, where
+                if value is None and not value_node.value:
+                    mapping.blanks.add(key)
         for other in merged:
             for key in other:
                 if key not in mapping:
                     mapping[key], mapping.places[key] = other[key], other.places[key]
+                    mapping.blanks |= other.blanks & {key}
         return mapping
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError) -> tuple[int, str]:
+    """The line, from 0, and the cause."""
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    mark = error.problem_mark
+    if mark is None:
+        return 0, problem
+    if "'\\t'" in problem:
+        return mark.line, "YAML does not allow tabs here; use spaces"
+    # The parser trips on such a space only on a later line.
+    for line, text in enumerate((mark.buffer or "").splitlines()[: mark.line + 1]):
+        if f":{_NO_BREAK_SPACE}" in text.partition("#")[0] or text.lstrip(" ").startswith(_NO_BREAK_SPACE):
+            return line, _NO_BREAK_ADVICE
+    if error.context_mark and error.context_mark.line != mark.line:
+        problem += f" (it starts on line {error.context_mark.line + 1})"
+    return mark.line, problem
 
 
 def parse_yaml(content: str | bytes, name: str, *, numbered: bool = True) -> Any:
@@ -94,13 +125,14 @@ def parse_yaml(content: str | bytes, name: str, *, numbered: bool = True) -> Any
     try:
         node = yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        problem = ", ".join(filter(None, [error.context, error.problem]))
-        if "'\\t'" in problem:
-            problem = "YAML does not allow tabs here; use spaces"
-        line = error.problem_mark.line if error.problem_mark else 0
+        line, problem = _syntax_problem(error)
         raise InputError(f"{builder.place(line)}: {problem}") from None
-    except yaml.YAMLError:
+    except yaml.reader.ReaderError as error:
+        if error.encoding == "unicode":
+            raise InputError(f"{name}: holds the control character U+{error.character:04X}") from None
         raise InputError(f"{name}: not text in UTF-8 or UTF-16; save it as UTF-8") from None
+    except (OverflowError, ValueError):
+        raise InputError(f"{name}: a backslash escape names no character; use single quotes") from None
     except RecursionError:
         raise InputError(f"{name}: nested past the limit of {MAX_YAML_DEPTH} levels") from None
     return None if node is None else builder.build(node)
