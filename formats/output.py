@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
 from foveate.configs.errors import InputError
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
 _STAGING_PREFIX = ".partial-"
 
 
@@ -48,8 +49,10 @@ def staged(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
     try:
         yield scratch
-        names = sorted(path.name for path in scratch.iterdir())
+        names = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if not path.is_dir())
         protect_inputs((folder / name for name in names), inputs)
+        for parent in sorted({name.parent for name in names}):
+            make_folder(folder / parent)
         for name in names:
             (scratch / name).replace(folder / name)
     finally:
@@ -62,11 +65,15 @@ def write_json(path: Path, data: Mapping[str, Any], *, indent: int | None = 1) -
 
 def csv_cell(value: object) -> object:
     """`value`, with an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    if value is None or isinstance(value, Number):
+        return value
+    # Older csv modules leave a lone carriage return unquoted, where it would start a new row.
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(csv_cell, columns))
         writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)

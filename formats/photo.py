@@ -2,7 +2,9 @@
 
 import io
 import math
+import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -18,50 +20,73 @@ DEFAULT_PHOTO_CREDIT = "NASA, public domain, from scikit-image"
 DEFAULT_PHOTO_GAZE = (225.0, 120.0)
 """On the astronaut's face."""
 
+# Not all that Pillow opens: EPS runs Ghostscript, and icons are decoded before their size can be checked.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "PPM", "JPEG2000")
+_TIFF_BITS_PER_SAMPLE = 258
+
 
 def default_photo_path() -> Path:
     return Path(str(files("skimage"))) / "data" / "astronaut.png"
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
+def _eight_bits(image: Image.Image, path: Path) -> Image.Image:
     """Pillow clips deep grey images where a viewer scales them."""
     if not image.mode.startswith(("I", "F")):
         return image
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    white = 65535.0
+    values = np.asarray(image, dtype=np.float32)
+    brightest = values.max(where=np.isfinite(values), initial=0)
     if image.mode == "F":
-        white = next((top for top in (1.0, 255.0) if values.max() <= top), white)
-    return Image.fromarray(np.rint(np.clip(values / white, 0, 1) * 255).astype(np.uint8))
+        # Filtering leaves values a little over white, which must not darken the rest 255-fold.
+        white = next((top for top in (1, 255) if brightest <= 2 * top), 65535)
+    else:
+        white = 4095 if getattr(image, "tag_v2", {}).get(_TIFF_BITS_PER_SAMPLE) == (12,) else 65535
+    if brightest > 2 * white:
+        raise InputError(f"{path}: values up to {brightest:g} leave white unknown; save it with 8 or 16 bits")
+    grey = Image.fromarray(np.rint(np.nan_to_num(np.clip(values / white, 0, 1)) * 255).astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+    return grey
 
 
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image = image.convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK"):
-        try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            image = (
-                ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
-                or image
-            )
-        except (ImageCms.PyCMSError, OSError):
-            pass  # Viewers ignore a broken colour profile too.
-    return image.convert("RGB")
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    if image.mode not in ("RGB", "CMYK", "L"):
+        image = image.convert("L" if image.mode in ("1", "LA") else "RGB")
+    if profile:
+        # Viewers ignore a broken colour profile too.
+        with suppress(ImageCms.PyCMSError, OSError):
+            source, target = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
+    shown = Image.new("RGB", image.size, "white")
+    shown.paste(image.convert("RGB"), mask=alpha)
+    return shown
+
+
+def _turn_upright(image: Image.Image) -> None:
+    image.load()
+    # Pillow turns the pixels and then rewrites the EXIF block, which fails on tags that cameras get wrong.
+    with suppress(AttributeError, SyntaxError, TypeError, ValueError, struct.error):
+        ImageOps.exif_transpose(image, in_place=True)
 
 
 def read_photo(path: Path) -> Image.Image:
     """The photo upright, in 8-bit sRGB, over white where it is transparent."""
+    Image.init()
+    formats = [name for name in _FORMATS if name in Image.OPEN]
     # The limit on the sides replaces Pillow's lower one on the area.
     pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            Image.open(file, formats=formats) as image,
+        ):
             if max(image.size) > MAX_SIDE_PX:
                 raise InputError(
                     f"{path}: {image.width}×{image.height} is past the limit of {MAX_SIDE_PX:,} pixels a side"
                 )
-            upright = ImageOps.exif_transpose(image)
-            return _srgb(_eight_bits(upright), image.info.get("icc_profile"))
+            _turn_upright(image)
+            return _srgb(_eight_bits(image, path), image.info.get("icc_profile"))
     except InputError:
         raise
     except UnidentifiedImageError:
@@ -109,4 +134,4 @@ class Fit:
         """The frame, as height × width × 3."""
         canvas = Image.new("RGB", self.frame)
         canvas.paste(photo.resize(self.size, Image.Resampling.LANCZOS), self.offset)
-        return np.asarray(canvas)
+        return np.array(canvas)

@@ -13,6 +13,7 @@ from foveate.configs.errors import InputError
 MAX_TABLE_BYTES = 50_000_000
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})")
+_SPACED = re.compile(r"[1-9]\d{0,2}(\s\d{3})+([,.]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Row:
     def number(self, column: int, name: str) -> float:
         """The positive number in a column."""
         text = self.cell(column)
+        if _SPACED.fullmatch(text):
+            text = "".join(text.split())
         if "," in text and _GROUPED.fullmatch(text):
             raise InputError(
                 f"{self.place}: {name} is {text!r}, where the comma may mark thousands or decimals; "
@@ -69,21 +72,30 @@ def _text(path: Path) -> str:
         raise InputError(f"{path}: not text in UTF-8 or UTF-16; save it as CSV in UTF-8") from None
 
 
+def _delimiter(text: str) -> str:
+    lines = [line for line in text.splitlines()[:200] if not line.startswith("#")]
+    # On a tie the comma loses, since it may be a decimal mark or sit in a name; tabs may be mere padding.
+    return max(";,\t|", key=lambda mark: [sum(line.count(mark) >= n for line in lines) for n in (1, 2)])
+
+
 def read_rows(path: Path) -> list[Row]:
     """The rows that hold anything, less one-cell `#` comments."""
     text = _text(path)
-    lines = [line for line in text.splitlines()[:200] if line.strip()]
-    # On a tie the comma loses, since it may be a decimal mark or sit in a name; tabs may be mere padding.
-    delimiter = max(";,\t|", key=lambda mark: sum(line.count(mark) >= 2 for line in lines))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = []
+    delimiter = _delimiter(text)
+    # The added blank line comes out as an empty row, unless an open quote swallows it.
+    lines = io.StringIO(text + "\n\n\n", newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, raw, first_line, last_line = [], [], 0, 0
     try:
         for raw in reader:
+            first_line, last_line = last_line + 1, reader.line_num
             cells = [cell.strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not (len(cells) == 1 and cells[0].startswith(("#", "sep="))):
-                rows.append(Row(f"{path}:{reader.line_num}", tuple(cells), delimiter != ","))
+                rows.append(Row(f"{path}:{first_line}", tuple(cells), delimiter != ","))
     except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+        raise InputError(f"{path}:{last_line + 1}: {error}") from None
+    if raw:
+        raise InputError(f"{path}:{first_line}: a quote opens here and never closes")
     return rows
