@@ -1,6 +1,6 @@
 """The accelerator's cycles and memory accesses, operator by operator. Values are one byte each."""
 
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 from foveate.configs.errors import InputError
 from foveate.configs.schema import AcceleratorConfig, DramConfig
@@ -11,8 +11,7 @@ _ROW_PASSES = {"softmax": 3, "layernorm": 2, "reduce": 1, TOKEN_SELECT: 1}
 SUPPORTED = frozenset({GEMM, REUSE_CHECK, READ_SCHEDULE, *POINTWISE, *_ROW_PASSES})
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     array_cycles: int = 0
     sfu_cycles: int = 0
     """Only those that the array does not hide."""
@@ -117,26 +116,47 @@ def _refuse_unsupported(graph: Graph) -> None:
             )
 
 
+def _with_fused(
+    host: Counts, op: Op, array: AcceleratorConfig, dram: DramConfig, *, load: bool, store: bool
+) -> Counts:
+    """A GEMM's counts with a pointwise operator that the SFU applies to the sums as they leave the array.
+
+    With `load` the operator's other operands come from DRAM, and with `store` its result goes there.
+    """
+    other = max(0, op.input_elements - op.output_elements)
+    loaded, stored = other * load, op.output_elements * store
+    dram_bytes = host.dram_bytes + loaded + stored + op.weight_elements
+    return host._replace(
+        stall_cycles=_stall(dram_bytes, host.array_cycles, array, dram),
+        sfu_elements=host.sfu_elements + op.output_elements,
+        weight_read_bytes=host.weight_read_bytes + op.weight_elements,
+        weight_write_bytes=host.weight_write_bytes + op.weight_elements,
+        activation_read_bytes=host.activation_read_bytes + other + stored,
+        activation_write_bytes=host.activation_write_bytes + loaded,
+        dram_bytes=dram_bytes,
+    )
+
+
 def graph_counts(graph: Graph, array: AcceleratorConfig, dram: DramConfig) -> Counts:
     """A whole network. Weights stream from DRAM; so do activations that outgrow their buffer."""
     _refuse_unsupported(graph)
     consumed = {source for op in graph.ops for source in op.inputs}
     in_dram: set[int] = set()
-    fused: set[int] = set()
-    parts = []
+    parts: list[Counts] = []
     for index, op in enumerate(graph.ops):
         previous = index - 1
-        follows_array = previous in op.inputs and (graph.ops[previous].kind == GEMM or previous in fused)
-        if op.kind in POINTWISE and follows_array:
-            # The SFU applies it to the sums as they leave the array.
-            fused.add(index)
-            if previous in in_dram:
+        # A result that is broadcast to a larger one cannot be finished as it leaves the array.
+        if (
+            op.kind in POINTWISE
+            and previous in op.inputs
+            and parts[-1].array_cycles
+            and op.output_elements <= graph.ops[previous].output_elements
+        ):
+            load = any(source in in_dram for source in op.inputs if source != previous)
+            store = index not in consumed and previous not in in_dram
+            if store or previous in in_dram:
                 in_dram.add(index)
-            other = max(0, op.input_elements - op.output_elements)
-            fetched = op.weight_elements + other * any(s in in_dram for s in op.inputs if s != previous)
-            parts.append(
-                Counts(sfu_elements=op.output_elements, activation_read_bytes=other, dram_bytes=fetched)
-            )
+            parts[-1] = _with_fused(parts[-1], op, array, dram, load=load, store=store)
             continue
         spills = op.input_elements + op.output_elements > array.activation_kib * 1024
         load = not op.inputs or any(source in in_dram for source in op.inputs)
@@ -144,4 +164,4 @@ def graph_counts(graph: Graph, array: AcceleratorConfig, dram: DramConfig) -> Co
         if store:
             in_dram.add(index)
         parts.append(op_counts(op, array, dram, load=load, store=store))
-    return Counts(*(sum(getattr(part, field.name) for part in parts) for field in fields(Counts)))
+    return Counts(*map(sum, zip(*parts, strict=True)))
