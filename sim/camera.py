@@ -1,6 +1,7 @@
 """A rolling-shutter camera: pixels, ADCs, TSVs, a bounded buffer, and a MIPI link into DRAM."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import simpy
@@ -9,7 +10,7 @@ from foveate.configs.schema import CameraSensorConfig, Costs, MipiConfig
 from foveate.sim.adc import conversion_pj, slot_us
 from foveate.sim.dram import Dram
 from foveate.sim.geometry import Geometry
-from foveate.sim.mipi import frame_packets, values_per_pixel
+from foveate.sim.mipi import Packet, frame_packets, values_per_pixel
 from foveate.sim.readout import ReadPlan
 from foveate.sim.timeline import Activity, Process, Timeline, Unit
 
@@ -39,6 +40,8 @@ class _Buffer:
     def __init__(self, env: simpy.Environment, capacity: float) -> None:
         self.capacity = capacity
         self.pixels = 0
+        self.due_ms = 0.0
+        """When the ADCs next deliver, and so next look at it. It is in the past while they are stalled."""
         self._env = env
         self._waiter: simpy.Event | None = None
         self._low, self._high = 0.0, 0.0
@@ -53,6 +56,36 @@ class _Buffer:
         if self._waiter is not None and self._low <= self.pixels <= self._high:
             waiter, self._waiter = self._waiter, None
             waiter.succeed(span)
+
+
+def _bursts(packets: list[Packet]) -> Iterator[list[Packet]]:
+    """The packets of each write to DRAM. The frame's end goes with the last line."""
+    start = size_bytes = 0
+    for index, packet in enumerate(packets):
+        if size_bytes >= _BURST_BYTES and packet.pixels:
+            yield packets[start:index]
+            start, size_bytes = index, 0
+        size_bytes += packet.payload_bytes
+    yield packets[start:]
+
+
+def _train(packets: list[Packet], start: int, ready_pixels: int, within_us: float) -> tuple[int, Packet]:
+    """Packet `start` joined with those that follow it back to back, and the position after them.
+
+    They end before the ADCs next look at the buffer, so one event stands for them all.
+    """
+    pixels, payload_bytes, wire_bytes, duration_us = packets[start]
+    end = start + 1
+    while end < len(packets):
+        more_pixels, more_payload, more_wire, more_us = packets[end]
+        if pixels + more_pixels > ready_pixels or duration_us + more_us >= within_us:
+            break
+        pixels += more_pixels
+        payload_bytes += more_payload
+        wire_bytes += more_wire
+        duration_us += more_us
+        end += 1
+    return end, Packet(pixels, payload_bytes, wire_bytes, duration_us)
 
 
 class Camera:
@@ -122,13 +155,15 @@ class Camera:
                 cause = yield buffer.until(0, buffer.capacity)
                 stats.stall_ms += env.now - blocked_ms
             start_ms = env.now
-            yield env.timeout(slots * slot_ms)
-            cause, converted_ms = add(converting, start_ms, pixels * pixel_pj, cause), env.now
-            yield env.timeout(slots * crossing_ms)
+            converted_ms, round_ms = start_ms + slots * slot_ms, slots * slot_ms + slots * crossing_ms
+            buffer.due_ms = start_ms + round_ms
+            yield env.timeout(round_ms)
+            cause = add(converting, start_ms, pixels * pixel_pj, cause, converted_ms)
             cause = add(crossing, converted_ms, pixels * crossing_pj, cause)
             buffer.change(pixels, cause)
             stats.peak_buffer_pixels = max(stats.peak_buffer_pixels, int(min(buffer.pixels, buffer.capacity)))
         stats.skew_ms, stats.converted_ms = start_ms - first_ms, env.now
+        buffer.due_ms = math.inf
         return cause
 
     def _send(self, plan: ReadPlan, buffer: _Buffer, stats: ReadStats, cause: int) -> Process:
@@ -138,21 +173,20 @@ class Camera:
         packets = frame_packets(
             self._mipi, stats.pixels, plan.line_pixels, values_per_pixel(sensor), sensor.adc.bits
         )
-        burst_bytes = 0
-        for pixels, payload_bytes, wire_bytes, duration_us in packets:
-            if burst_bytes >= _BURST_BYTES and pixels:
-                env.process(self._receive(burst_bytes, stats, cause))
-                burst_bytes = 0
-            if buffer.pixels < pixels:
-                cause = yield buffer.until(pixels, math.inf)
-            start_ms = env.now
-            yield env.timeout(duration_us / 1e3)
-            cause = add(sending, start_ms, wire_bytes * byte_pj, cause)
-            buffer.change(-pixels, cause)
-            stats.bytes_sent += payload_bytes
-            burst_bytes += payload_bytes
-        # As a process, so that it queues behind the bursts that were started before it.
-        stored: int = yield env.process(self._receive(burst_bytes, stats, cause))
+        for burst in _bursts(packets):
+            sent = burst_bytes = 0
+            while sent < len(burst):
+                if buffer.pixels < burst[sent].pixels:
+                    cause = yield buffer.until(burst[sent].pixels, math.inf)
+                start_ms = env.now
+                sent, train = _train(burst, sent, buffer.pixels, (buffer.due_ms - start_ms) * 1e3)
+                yield env.timeout(train.duration_us / 1e3)
+                cause = add(sending, start_ms, train.wire_bytes * byte_pj, cause)
+                buffer.change(-train.pixels, cause)
+                burst_bytes += train.payload_bytes
+            stats.bytes_sent += burst_bytes
+            receiving = env.process(self._receive(burst_bytes, stats, cause))
+        stored: int = yield receiving
         return stored
 
     def _receive(self, size_bytes: int, stats: ReadStats, cause: int) -> Process:

@@ -68,7 +68,16 @@ def stage_sources(config: Config, jobs: Iterable[Job]) -> dict[str, tuple[Source
         # A job's energy is a power times its latency, so it is no better known than that.
         pair = job.latency_source, weakest([job.latency_source, job.energy_source])
         sources[job.stage] = joined([pair, sources.get(job.stage, pair)])
-    waits = ["readout", "mipi", "dram", "esnet", *(["uplink"] if config.uplink.enabled else [])]
+        # A processor's idle power has the source of its active power.
+        sources["idle"] = joined([sources["idle"], (job.energy_source, job.energy_source)])
+        if job.processor == "acc":
+            # Its traffic is a count of the same model.
+            sources["dram"] = joined([sources["dram"], pair])
+    waits = ["readout", "tsv", "mipi", "dram", "eye_camera", "esnet"]
+    if config.uplink.enabled:
+        waits.append("uplink")
+    if config.isp.enabled and config.sensor.color == "bayer":
+        waits.append("isp")
     held = weakest(sources[stage][0] for stage in waits)
     sources["hold"] = held, weakest([held, of(["costs.sensor.hold_nw_per_pixel"])])
     return sources

@@ -61,8 +61,10 @@ def full_plan(geometry: Geometry) -> ReadPlan:
 
 def _selected(geometry: Geometry, index_map: IndexMap) -> tuple[Indices, Indices]:
     """The rows and columns of the pixels to convert, each once."""
-    width = geometry.frame[0]
+    width, height = geometry.frame
     samples = index_map.pixels.reshape(-1, 2).astype(np.int64)
+    if samples.min() < 0 or samples[:, 0].max() >= height or samples[:, 1].max() >= width:
+        raise ValueError(f"the index map reads outside the {width}×{height} frame")
     addresses = geometry.block_start(samples[:, 0], 1) * width + geometry.block_start(samples[:, 1], 0)
     if geometry.block == 2:
         addresses = np.concatenate([addresses + offset for offset in (0, 1, width, width + 1)])

@@ -31,7 +31,9 @@ def deliver(
     binned = Geometry.of(sensor, (width, height)).step ** 2 if sensor.frame_mode == "bin" else 1
     white_e = noise.white_e_per_ms * sensor.exposure_ms * binned
     well_e = noise.full_well_e * binned
-    electrons = np.minimum(rng.poisson(light * white_e), well_e) * (1 - droop_percent / 100)
+    # Far past the full well every draw saturates, and NumPy refuses a huge mean.
+    mean_e = np.minimum(light * white_e, 2 * well_e + 100)
+    electrons = np.minimum(rng.poisson(mean_e), well_e) * (1 - droop_percent / 100)
     electrons = electrons + rng.normal(0, noise.read_e, electrons.shape)
     top_code = 2**sensor.adc.bits - 1
     codes = np.clip(np.rint(electrons / max(min(white_e, well_e), 1) * top_code), 0, top_code)

@@ -53,9 +53,13 @@ class Timeline:
         self.env = env
         self.spans: list[Span] = []
 
-    def add(self, activity: Activity, start_ms: float, energy_pj: float, cause: int) -> int:
-        """Records a span that ends now."""
-        self.spans.append(Span(activity, start_ms, self.env.now, energy_pj, cause))
+    def add(
+        self, activity: Activity, start_ms: float, energy_pj: float, cause: int, end_ms: float | None = None
+    ) -> int:
+        """Records a span that ends now, or at an earlier `end_ms` if only the next span waits for it."""
+        self.spans.append(
+            Span(activity, start_ms, self.env.now if end_ms is None else end_ms, energy_pj, cause)
+        )
         return len(self.spans) - 1
 
     def critical_path(self, last: int) -> list[Span]:
