@@ -1,0 +1,63 @@
+"""The CPU time to simulate one frame on the `paper` preset, with the workload already built."""
+
+import statistics
+import sys
+import time
+from dataclasses import replace
+
+from foveate.analysis.workload import build_workload
+from foveate.configs import load_config
+from foveate.hw.cost import graph_cost
+from foveate.sim.readout import preview_plan
+from foveate.sim.result import simulate
+from foveate.sim.schemes import SCHEMES
+from foveate.sim.workload import IndexMap
+
+TARGET_MS = 8.0
+RUNS = 200
+
+
+def median_cpu_ms(config, scheme, next_workload):
+    times_ms = []
+    for _ in range(RUNS):
+        workload = next_workload()
+        start = time.process_time()
+        simulate(config, workload, scheme)
+        times_ms.append((time.process_time() - start) * 1e3)
+    return statistics.median(times_ms)
+
+
+def main():
+    config, solo = load_config("paper"), SCHEMES["solo"]
+    width, height = config.workload.frame
+    workload = build_workload(config, (width / 2, height / 2), list(SCHEMES.values()))
+
+    def fresh_map():
+        return replace(workload, index_map=IndexMap(workload.index_map.pixels.copy()))
+
+    def fresh_design():
+        preview_plan.cache_clear()
+        graph_cost.cache_clear()
+        return fresh_map()
+
+    print(f"CPU time for one frame, the median of {RUNS}")
+    cases = {
+        "read plans cached": lambda: workload,
+        "a fresh index map": fresh_map,
+        "a fresh map, sensor and accelerator": fresh_design,
+    }
+    worst_ms = 0.0
+    for name, next_workload in cases.items():
+        ms = median_cpu_ms(config, solo, next_workload)
+        worst_ms = max(worst_ms, ms)
+        print(f"  {'solo, ' + name:44}{ms:6.2f} ms")
+    for name, scheme in SCHEMES.items():
+        if scheme != solo:
+            ms = median_cpu_ms(config, scheme, lambda: workload)
+            print(f"  {name + ', read plans cached':44}{ms:6.2f} ms")
+    print(f"solo {'meets' if worst_ms <= TARGET_MS else 'misses'} the target of {TARGET_MS:g} ms")
+    return int(worst_ms > TARGET_MS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
