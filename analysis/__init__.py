@@ -1,1 +1,32 @@
-"""Studies that join the networks, the hardware model and the simulator."""
+"""Studies that join the networks, the hardware model and the simulator.
+
+The public functions load on first use, so that a sweep's workers import neither torch nor Matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foveate.analysis.calibration import calibrate
+    from foveate.analysis.frame import run
+    from foveate.analysis.layers import array_cycles
+    from foveate.analysis.paper.reproduction import reproduce
+
+__all__ = ["array_cycles", "calibrate", "reproduce", "run"]
+
+_MODULES = {
+    "array_cycles": "layers",
+    "calibrate": "calibration",
+    "reproduce": "paper.reproduction",
+    "run": "frame",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

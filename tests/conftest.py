@@ -23,3 +23,19 @@ def shared():
     if not (SHARED / "data").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs ../shared, which is absent")
     return SHARED
+
+
+@pytest.fixture
+def foveate(monkeypatch, capsys, tmp_path):
+    """Runs the command line in `tmp_path`, and returns its exit code, stdout and stderr."""
+    from foveate.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr("sys.argv", ["foveate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return call

@@ -1,3 +1,4 @@
+# The curves are those that `foveate calibrate` writes. The power and the roofline are assumed.
 kind: device-profile
 format: 1
 name: jetson-orin-nx
@@ -6,4 +7,45 @@ idle_mw: 200.0
 power_source: assumed
 area_mm2: 0.0
 roofline: {gmacs_per_s: 2000.0, gbytes_per_s: 60.0, bytes_per_value: 2.0, op_overhead_us: 20.0}
-networks: {}
+networks:
+  deeplabv3-r101:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 4096, latency_ms: 16.338, source: calibrated}
+    - {pixels: 6400, latency_ms: 17.916, source: calibrated}
+    - {pixels: 14400, latency_ms: 19.356, source: calibrated}
+    - {pixels: 262144, latency_ms: 219.71, source: calibrated}
+    - {pixels: 409600, latency_ms: 296.97, source: calibrated}
+    - {pixels: 921600, latency_ms: 421.29, source: calibrated}
+  gt-vit:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 50176, latency_ms: 28.699, source: calibrated}
+  hrnet-w32:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 4096, latency_ms: 20.619, source: calibrated}
+    - {pixels: 6400, latency_ms: 23.319, source: calibrated}
+    - {pixels: 10000, latency_ms: 23.506, source: calibrated}
+    - {pixels: 25600, latency_ms: 42.0, source: published}
+    - {pixels: 102400, latency_ms: 96.0, source: published}
+    - {pixels: 262144, latency_ms: 283.81, source: calibrated}
+    - {pixels: 409600, latency_ms: 384.97, source: calibrated}
+    - {pixels: 921600, latency_ms: 546.19, source: calibrated}
+    - {pixels: 2073600, latency_ms: 852.0, source: published}
+    - {pixels: 8294400, latency_ms: 3347.0, source: published}
+  saliency-96:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 4096, latency_ms: 0.91209, source: calibrated}
+    - {pixels: 6400, latency_ms: 1.1663, source: calibrated}
+    - {pixels: 10000, latency_ms: 1.5636, source: calibrated}
+  segformer-b1:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 4096, latency_ms: 14.738, source: calibrated}
+    - {pixels: 6400, latency_ms: 15.716, source: calibrated}
+    - {pixels: 14400, latency_ms: 17.256, source: calibrated}
+    - {pixels: 262144, latency_ms: 194.21, source: calibrated}
+    - {pixels: 409600, latency_ms: 261.67, source: calibrated}
+    - {pixels: 921600, latency_ms: 371.29, source: calibrated}

@@ -1,3 +1,4 @@
+# The curves are those that `foveate calibrate` writes. The power and the roofline are assumed.
 kind: device-profile
 format: 1
 name: xr2
@@ -6,4 +7,14 @@ idle_mw: 20.0
 power_source: assumed
 area_mm2: 0.0
 roofline: {gmacs_per_s: 2000.0, gbytes_per_s: 25.0, bytes_per_value: 1.0, op_overhead_us: 20.0}
-networks: {}
+networks:
+  gt-vit:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 50176, latency_ms: 19.639, source: calibrated}
+  saliency-96:
+    note: Fitted to SOLO Tables 1, 3 and 4
+    points:
+    - {pixels: 4096, latency_ms: 1.8387, source: calibrated}
+    - {pixels: 6400, latency_ms: 2.6142, source: calibrated}
+    - {pixels: 10000, latency_ms: 3.8258, source: calibrated}

@@ -1,0 +1,144 @@
+"""The paper's claims beside our figures, each with the reason for any gap."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from statistics import mean
+from typing import NamedTuple
+
+from foveate.analysis.paper.study import BACKBONES, DATASETS, LIGHT_EXPOSURE_MS, Outcome, Table, sensing
+from foveate.hw.cost import area_by_unit_mm2
+
+# SOLO §2.2: 32% of frames change by under 5%, and in 87% the gaze moves by under 20 px. It takes the
+# other 13% for saccades, and gives no other rate for them.
+_P_VIEW, _P_GAZE, _P_SACCADE = 0.68, 0.13, 0.13
+
+
+class Claim(NamedTuple):
+    claim: str
+    paper: float
+    ours: float
+    unit: str
+    note: str
+
+
+def _mean_ratio(table: Table, over: str, under: str, value: Callable[[Outcome], float]) -> float:
+    return mean(
+        value(table[over, *case]) / value(table[under, *case]) for case in product(BACKBONES, DATASETS)
+    )
+
+
+def _end_to_end(table: Table) -> Iterator[Claim]:
+    speed_up = _mean_ratio(table, "fr+gpu", "solo", lambda o: o.result.latency_ms)
+    yield Claim("Mean speed-up of solo over fr+gpu", 8.6, speed_up, "×", "A fit: both are calibration cells.")
+    yield Claim(
+        "Mean energy saving of solo over fr+gpu",
+        9.1,
+        _mean_ratio(table, "fr+gpu", "solo", lambda o: o.result.energy_mj),
+        "×",
+        "The GPU's power is not published. We assume one figure at every input size, "
+        "so our saving follows the GPU's busy time.",
+    )
+    from_table = _mean_ratio(table, "sub+gpu", "sbs+gpu", lambda o: o.paper_ms)
+    yield Claim(
+        "Mean speed-up of sbs+gpu over sub+gpu",
+        1.2,
+        _mean_ratio(table, "sub+gpu", "sbs+gpu", lambda o: o.result.latency_ms),
+        "×",
+        f"The paper's own Table 4 gives {from_table:.2f}×.",
+    )
+
+
+def sensing_gain(table: Table, light: str, quantity: str = "latency_ms") -> float:
+    """The mean over the datasets of a full read's cost over a sparse read's."""
+
+    def total(scheme: str, dataset: str) -> float:
+        return float(sum(getattr(sensing(table, scheme, dataset, light), quantity).values()))
+
+    return mean(total("sub+gpu", dataset) / total("sbs+gpu", dataset) for dataset in DATASETS)
+
+
+def _sensing(per_adc: Table, by_row: Table) -> Iterator[Claim]:
+    full, sparse = (
+        sensing(per_adc, scheme, "aria", "bright").latency_ms for scheme in ("sub+gpu", "sbs+gpu")
+    )
+    yield Claim("Readout of 960×960", 5.8, full["readout"], "ms", "A fit: it sets the conversion time.")
+    yield Claim("Transfer of 960×960", 10.5, full["mipi"], "ms", "A fit: it sets the lane rate.")
+    yield Claim("Transfer of 120×120", 0.6, sparse["mipi"], "ms", "A fit: it sets the overhead of a line.")
+    notes = {
+        "per-adc": "Ours follows from the map of a gaze-centred prior; the paper does not give its map.",
+        "row": "As §4.1 describes it. A 2-D warp touches most rows, and each costs whole slots.",
+    }
+    for (mode, note), table in zip(notes.items(), (per_adc, by_row), strict=True):
+        readout_ms = sensing(table, "sbs+gpu", "aria", "bright").latency_ms["readout"]
+        yield Claim(f"Readout of 120×120, {mode} addressing", 0.7, readout_ms, "ms", note)
+        for light, paper in (("bright", 4.3), ("dim", 1.9)):
+            name = f"Sensing gain, {light}, {mode} addressing"
+            yield Claim(name, paper, sensing_gain(table, light), "×", "It follows the sparse readout above.")
+    yield Claim(
+        "Sensing energy saving",
+        8.9,
+        mean(sensing_gain(per_adc, light, "energy_mj") for light in LIGHT_EXPOSURE_MS),
+        "×",
+        "The mean of bright and dim. A sparse read leaves mostly the exposure's energy, which the paper "
+        "gives only as 4% of a sensor's power.",
+    )
+
+
+def reuse_speed_up(outcome: Outcome, p_saccade: float) -> float:
+    """A skipped frame ends with the gaze network, whose result decides the reuse, and is displayed."""
+    result, gaze = outcome.result, outcome.cell.workload.graphs["gaze"].name
+    decided_ms = max(span.end_ms for span in result.spans if span.activity.label == gaze)
+    skip_ms = decided_ms + outcome.cell.config.display.latency_ms
+    p_skip = (1 - _P_VIEW) * (p_saccade + (1 - p_saccade) * (1 - _P_GAZE))
+    return result.latency_ms / (result.latency_ms * (1 - p_skip) + skip_ms * p_skip)
+
+
+def _reuse(table: Table) -> Iterator[Claim]:
+    solo = [outcome for (scheme, _, _), outcome in table.items() if scheme == "solo"]
+    yield Claim(
+        "Speed-up from reuse",
+        1.35,
+        mean(reuse_speed_up(outcome, 0.0) for outcome in solo),
+        "×",
+        "From the paper's §2.2 rates, not from video. A skipped frame still pays for the exposure, the "
+        f"preview, the gaze and the display; if it were free, they would give "
+        f"{1 / (1 - (1 - _P_VIEW) * (1 - _P_GAZE)):.2f}×.",
+    )
+    yield Claim(
+        "Speed-up from reuse, with saccades",
+        1.49,
+        mean(reuse_speed_up(outcome, _P_SACCADE) for outcome in solo),
+        "×",
+        f"We assume saccades in {_P_SACCADE:.0%} of frames. With the view changing in {_P_VIEW:.0%}, "
+        f"no saccade rate can give more than {1 / _P_VIEW:.2f}×.",
+    )
+
+
+def _area(table: Table) -> Iterator[Claim]:
+    config = next(iter(table.values())).cell.config
+    area = area_by_unit_mm2(config.accelerator, config.costs.accelerator)
+    total = sum(area.values())
+    kib = config.accelerator.weight_kib + config.accelerator.activation_kib
+    yield Claim(
+        "Accelerator area at 22 nm",
+        4.7,
+        total,
+        "mm²",
+        f"The paper gives no buffer size. Ours is {kib / 1024:g} MiB, and our logic is before layout.",
+    )
+    shares = (
+        ("buffers", 69, area["buffers"], "Ours is larger as a share because our logic is smaller."),
+        ("engine", 24, area["array"] + area["sfu"], "256 PEs from one synthesised PE, and an assumed SFU."),
+        (
+            "pre-processor and sensor controller",
+            7,
+            area["control"],
+            "6% and 1% in the paper; one assumed figure here.",
+        ),
+    )
+    for name, paper, mm2, note in shares:
+        yield Claim(f"Share of that area: {name}", paper, 100 * mm2 / total, "%", note)
+
+
+def claims(per_adc: Table, by_row: Table) -> list[Claim]:
+    return [*_end_to_end(per_adc), *_sensing(per_adc, by_row), *_reuse(per_adc), *_area(per_adc)]

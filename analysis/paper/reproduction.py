@@ -1,0 +1,55 @@
+"""The SOLO paper's tables, claims and figures, from the `paper` presets."""
+
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from foveate.analysis.paper.claims import Claim, claims
+from foveate.analysis.paper.study import Table, latency_table, paper_cells
+from foveate.formats.output import make_folder, staged, write_csv
+
+
+def _rows(table: Table) -> list[dict[str, Any]]:
+    return [
+        {
+            "scheme": scheme,
+            "backbone": backbone,
+            "dataset": dataset,
+            "paper_ms": outcome.paper_ms,
+            "model_ms": outcome.result.latency_ms,
+            "role": outcome.cell.measured.role,
+        }
+        for (scheme, backbone, dataset), outcome in table.items()
+    ]
+
+
+def _errors(addressing: str, table: Table, role: str) -> dict[str, Any]:
+    errors = [100 * abs(row["model_ms"] / row["paper_ms"] - 1) for row in _rows(table) if row["role"] == role]
+    return {
+        "addressing": addressing,
+        "role": role,
+        "cells": len(errors),
+        "mean_percent": mean(errors),
+        "max_percent": max(errors),
+    }
+
+
+def reproduce(*, out: str | Path | None = None) -> dict[str, list[dict[str, Any]]]:
+    """Returns the rows of `latency`, `errors` and `claims`. With `out`, it writes them and the figures."""
+    if out is not None:
+        make_folder(Path(out))
+    cells = paper_cells()
+    tables = {addressing: latency_table(cells, addressing) for addressing in ("per-adc", "row")}
+    results = {
+        "latency": _rows(tables["per-adc"]),
+        "errors": [_errors(*item, role) for item in tables.items() for role in ("calibration", "prediction")],
+        "claims": [dict(zip(Claim._fields, claim, strict=True)) for claim in claims(*tables.values())],
+    }
+    if out is not None:
+        from foveate.analysis.paper.figures import write_figures
+
+        with staged(Path(out)) as folder:
+            for name, rows in results.items():
+                write_csv(folder / f"{name}.csv", list(rows[0]), rows)
+            write_figures(folder, tables["per-adc"])
+    return results

@@ -1,0 +1,1 @@
+"""Figures, drawn without pyplot so that a notebook's own state is left alone."""

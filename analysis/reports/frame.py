@@ -1,0 +1,80 @@
+"""The files of `foveate run`."""
+
+from collections.abc import Mapping
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.analysis.plots.breakdown import BREAKDOWNS, breakdown_figure, stage_bars
+from foveate.analysis.plots.sensor import adc_load_figure, samples_figure
+from foveate.analysis.plots.style import save, styled
+from foveate.analysis.plots.timeline import timeline_figure
+from foveate.analysis.reports.page import write_report
+from foveate.analysis.summary import flags, focus_scheme, headline
+from foveate.analysis.trace import perfetto_trace
+from foveate.configs.schema import Config
+from foveate.configs.sources import SOURCE_KINDS
+from foveate.formats.output import write_json
+from foveate.sim.geometry import Geometry
+from foveate.sim.readout import preview_plan, sparse_plan
+from foveate.sim.result import FrameResult
+from foveate.sim.signal import deliver
+from foveate.sim.workload import IndexMap
+
+
+def _constants(config: Config) -> dict[str, list[tuple[str, str, str]]]:
+    """Keys, values and notes by source, weakest first."""
+    rows: dict[str, list[tuple[str, str, str]]] = {kind: [] for kind in reversed(SOURCE_KINDS)}
+    for name, device in config.devices:
+        for field in ("active_mw", "idle_mw"):
+            row = f"devices.{name}.{field}", f"{getattr(device, field):g}", f"The {device.name} profile"
+            rows[device.power_source].append(row)
+        if not device.area_mm2:
+            rows["assumed"].append((f"devices.{name}.area_mm2", "0", "Its silicon is left out of the area"))
+    for key, source in config.sources.items():
+        value = attrgetter(key)(config)
+        text = f"{value:g}" if isinstance(value, float) else "null" if value is None else str(value)
+        rows[source.kind].append((key, text, source.note))
+    return rows
+
+
+def write_frame_files(
+    folder: Path,
+    result: dict[str, Any],
+    config: Config,
+    frames: Mapping[str, FrameResult],
+    index_map: IndexMap,
+    image: NDArray[np.uint8],
+) -> None:
+    schemes, sensor = result["schemes"], config.sensor
+    focus = focus_scheme(schemes)
+    geometry = Geometry.of(sensor, config.workload.frame)
+    plans = {
+        "Preview": preview_plan(geometry, config.workload.sample, sensor.stagger_preview),
+        "Samples": sparse_plan(geometry, index_map),
+    }
+    warped = deliver(image, index_map, sensor, droop_percent=frames[focus].droop_percent)
+    with styled():
+        for name, kind in BREAKDOWNS.items():
+            save(breakdown_figure(stage_bars(schemes, kind.quantity), kind), folder, f"{name}_breakdown")
+        save(timeline_figure(focus, frames[focus]), folder, "timeline")
+        save(
+            samples_figure(image, index_map, warped, result["scene"]["gaze_in_frame"]),
+            folder,
+            "samples",
+            ["png"],
+        )
+        save(adc_load_figure(plans), folder, "adc_load", ["png"])
+    write_json(folder / "result.json", result)
+    write_json(folder / "trace.json", perfetto_trace(frames), indent=None)
+    values = {
+        "result": result,
+        "focus": focus,
+        "headline": headline(schemes),
+        "flags": flags(schemes),
+        "constants": _constants(config),
+    }
+    write_report(folder, "frame.html.j2", values)

@@ -1,0 +1,26 @@
+"""Rendering a template to one HTML file that needs no other."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from foveate.analysis.wording import STAGE_LABELS, percent, rounded
+
+
+def write_report(folder: Path, template: str, values: dict[str, Any]) -> None:
+    """Writes `report.html`. The template embeds the folder's PNG files by name."""
+
+    def png(name: str) -> str:
+        return "data:image/png;base64," + base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(rounded=rounded, percent=percent, stage=STAGE_LABELS.get, png=png)
+    (folder / "report.html").write_text(environment.get_template(template).render(values), encoding="utf-8")

@@ -1,0 +1,46 @@
+"""A run's result in a few sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from foveate.analysis.wording import STAGE_LABELS, percent, rounded
+
+_BASELINE = "fr+gpu"
+
+
+def focus_scheme(schemes: Mapping[str, Any]) -> str:
+    """The scheme that a report dwells on."""
+    return "solo" if "solo" in schemes else min(schemes, key=lambda name: schemes[name]["latency_ms"])
+
+
+def _times(ratio: float, more: str, less: str) -> str:
+    return f"{ratio:.1f}× {less}" if ratio >= 1 else f"{1 / ratio:.1f}× {more}"
+
+
+def headline(schemes: Mapping[str, Any]) -> list[str]:
+    name = focus_scheme(schemes)
+    lead = schemes[name]
+    latency_ms, energy_mj = lead["latency_ms"], lead["energy_mj"]
+    stage_ms = lead["stages"][lead["bottleneck"]]["critical_ms"]
+    sentences = [
+        f"{name} takes {rounded(latency_ms)} ms and {rounded(energy_mj)} mJ a frame.",
+        f"Its bottleneck is {STAGE_LABELS[lead['bottleneck']]}: {rounded(stage_ms)} ms, "
+        f"or {percent(stage_ms / latency_ms)} of the critical path.",
+    ]
+    if _BASELINE in schemes and name != _BASELINE and energy_mj and schemes[_BASELINE]["energy_mj"]:
+        speed = _times(schemes[_BASELINE]["latency_ms"] / latency_ms, "slower", "faster")
+        energy = _times(schemes[_BASELINE]["energy_mj"] / energy_mj, "more", "less")
+        sentences.append(f"It is {speed} than {_BASELINE}, with {energy} energy.")
+    fastest = min(schemes, key=lambda other: schemes[other]["latency_ms"])
+    if schemes[fastest]["latency_ms"] < latency_ms:
+        sentences.append(f"{fastest} is the fastest, at {rounded(schemes[fastest]['latency_ms'])} ms.")
+    return sentences
+
+
+def flags(schemes: Mapping[str, Any]) -> list[str]:
+    """Each flag once, after the schemes that raise it."""
+    raisers: dict[str, list[str]] = {}
+    for name, scheme in schemes.items():
+        for flag in scheme["flags"]:
+            raisers.setdefault(flag, []).append(name)
+    return [f"{', '.join(names)}: {flag}" for flag, names in raisers.items()]

@@ -1,0 +1,116 @@
+"""From a config and a gaze point to the simulator's `Workload`.
+
+A recipe holds exactly the values that an index map or a graph depends on, so equal recipes are shared work.
+Only following one imports torch.
+"""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foveate.analysis.graph_cache import cached_graph
+from foveate.configs.schema import Config, WorkloadConfig
+from foveate.hw.graph import Graph
+from foveate.sim.schemes import Scheme
+from foveate.sim.workload import IndexMap, Task, Workload
+
+Point = tuple[float, float]
+
+# SOLO §5: the kernel's radius at each side of the sample.
+_PAPER_SIDES, _PAPER_RADII = (64, 80, 120), (35, 45, 50)
+
+
+class Recipe(NamedTuple):
+    """A call of a function in `foveate.models.workloads`."""
+
+    function: str
+    arguments: tuple[tuple[str, Any], ...]
+
+    def follow(self) -> Any:
+        from foveate.models import workloads
+
+        return getattr(workloads, self.function)(**dict(self.arguments))
+
+
+def _recipe(function: str, **arguments: Any) -> Recipe:
+    return Recipe(function, tuple(arguments.items()))
+
+
+@lru_cache(maxsize=256)
+def _paper_radius(sample: tuple[int, int]) -> int:
+    side = math.sqrt(sample[0] * sample[1])
+    nearest = min(max(side, _PAPER_SIDES[0]), _PAPER_SIDES[-1])
+    return max(1, round(float(np.interp(side, _PAPER_SIDES, _PAPER_RADII)) * side / nearest))
+
+
+def kernel_radius(workload: WorkloadConfig) -> int:
+    """The config's, or else the paper's: interpolated between its sizes, and in proportion outside them."""
+    return workload.sampler.kernel_radius or _paper_radius(workload.sample)
+
+
+def map_recipe(workload: WorkloadConfig, gaze: Point) -> Recipe:
+    sampler = workload.sampler
+    return _recipe(
+        "prior_index_map",
+        frame=workload.frame,
+        sample=workload.sample,
+        gaze=gaze,
+        kernel_radius=kernel_radius(workload),
+        separable=sampler.separable,
+        prior_peak=sampler.prior_peak,
+        prior_width=sampler.prior_width,
+    )
+
+
+def _graph_recipe(config: Config, task: Task) -> Recipe:
+    workload = config.workload
+    if task == "gaze":
+        eye = config.eye_camera.sensor.pixels
+        return _recipe("gaze_graph", network=workload.gaze_network, eye=eye, **dict(workload.gt_vit))
+    if task == "saliency":
+        return _recipe(
+            "saliency_graph",
+            sample=workload.sample,
+            channels=workload.saliency_channels,
+            kernel_radius=kernel_radius(workload),
+            separable=workload.sampler.separable,
+        )
+    size = workload.frame if task == "segment_frame" else workload.sample
+    return _recipe("segmentation_graph", backbone=workload.backbone, size=size, classes=workload.classes)
+
+
+def graph_recipes(config: Config, schemes: Iterable[Scheme]) -> dict[Task, Recipe]:
+    tasks = dict.fromkeys(task for scheme in schemes for task in scheme.tasks(config.placement))
+    return {task: _graph_recipe(config, task) for task in tasks}
+
+
+@lru_cache(maxsize=256)
+def _built_in_graph(recipe: Recipe) -> Graph:
+    return cached_graph(repr(recipe), recipe.follow)
+
+
+def make_graph(recipe: Recipe) -> Graph:
+    """A user's own network is lowered anew each time, since its code may have changed."""
+    if any(isinstance(value, str) and ":" in value for _, value in recipe.arguments):
+        graph: Graph = recipe.follow()
+        return graph
+    return _built_in_graph(recipe)
+
+
+@lru_cache(maxsize=64)
+def make_map(recipe: Recipe) -> IndexMap:
+    return IndexMap(recipe.follow())
+
+
+def frame_centre(config: Config) -> Point:
+    width, height = config.workload.frame
+    return width / 2, height / 2
+
+
+def build_workload(config: Config, gaze: Point, schemes: Iterable[Scheme]) -> Workload:
+    """`gaze` is in pixels of the frame. Only the networks that `schemes` run are lowered."""
+    graphs = {task: make_graph(recipe) for task, recipe in graph_recipes(config, schemes).items()}
+    return Workload(make_map(map_recipe(config.workload, gaze)), graphs)

@@ -1,0 +1,82 @@
+import pytest
+
+from foveate.analysis import calibrate, run
+from foveate.analysis.paper import HRNET_TABLE, LATENCY_TABLES
+from foveate.configs import InputError, load_config
+
+FRAMES = "scheme,backbone,frame_px,sample_px,latency_ms\n"
+NETWORKS = "network,width,height,latency_ms\n"
+
+
+def curves(profile):
+    return {
+        (name, point["pixels"], point["source"]): point["latency_ms"]
+        for name, curve in profile["networks"].items()
+        for point in curve["points"]
+    }
+
+
+def write(tmp_path, text):
+    (tmp_path / "m.csv").write_text(text)
+    return tmp_path / "m.csv"
+
+
+def test_the_shipped_profiles_are_the_fit_from_empty_curves_without_the_prediction_cells(tmp_path):
+    lines = [line for line in LATENCY_TABLES.read_text().splitlines() if not line.endswith("prediction")]
+    empty = {"devices.gpu.networks": {}, "devices.npu.networks": {}}
+    result = calibrate([write(tmp_path, "\n".join(lines)), HRNET_TABLE], overrides=empty)
+    assert len(result["fit"]) == 24 + 4
+    assert result["warnings"] == []
+    for device, shipped in load_config().devices:
+        assert curves(result["profiles"][device]) == pytest.approx(curves(shipped.model_dump()), rel=1e-3)
+
+
+def test_prediction_cells_do_not_move_the_fit(tmp_path):
+    lines = LATENCY_TABLES.read_text().splitlines()
+    wrong = [
+        line.rsplit(",", 2)[0] + ",999,prediction" if line.endswith("prediction") else line for line in lines
+    ]
+    changed = calibrate([write(tmp_path, "\n".join(wrong)), HRNET_TABLE])["profiles"]
+    assert {name: curves(p) for name, p in changed.items()} == {
+        name: curves(p) for name, p in calibrate()["profiles"].items()
+    }
+
+
+def test_a_users_measurements_become_a_profile_that_run_follows(tmp_path):
+    text = "My GPU\nNetwork;Width;Height;Latency (ms)\nHRNet-W32;100;100;4,5\nhrnet-w32;200;100;9,5\n"
+    result = calibrate(write(tmp_path, text), out=tmp_path)
+    assert "keeps jetson-orin-nx's curves for" in result["warnings"][0]
+    solo = run(overrides={"devices.gpu": str(tmp_path / "gpu.yaml")}, schemes=["solo"])["schemes"]["solo"]
+    assert solo["stages"]["segmentation"]["critical_ms"] == pytest.approx(4.5 + 5 * 0.44)
+    assert solo["stages"]["segmentation"]["latency_source"] == "calibrated"
+
+
+def test_a_dip_in_the_measurements_is_levelled(tmp_path):
+    profile = calibrate(write(tmp_path, NETWORKS + "n,1,1,10\nn,2,2,5\nn,3,3,20\n"))["profiles"]["gpu"]
+    # The level x that minimises (x/10 − 1)² + (x/5 − 1)² is 6.
+    assert [point["latency_ms"] for point in profile["networks"]["n"]["points"]] == [6, 6, 20]
+
+
+def test_frames_that_cannot_separate_two_networks_say_so_and_still_fit(tmp_path):
+    result = calibrate(write(tmp_path, FRAMES + "fr+gpu,hrnet-w32,960,120,300\n"))
+    assert result["fit"][0]["model_ms"] == pytest.approx(300, rel=1e-3)
+    assert "cannot separate gt-vit on the gpu, hrnet-w32 on the gpu" in result["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b,c\n1,2,3\n", "no header"),
+        ("network,width,height,latency_s\nn,1,1,1\n", "m.csv:1: the column latency_ms is missing"),
+        (NETWORKS, "no measurements"),
+        (NETWORKS + "n,1,1,-3\n", "m.csv:2: latency_ms must be a positive number"),
+        (NETWORKS + "n,1,1,4,5\n", "m.csv:2: 5 cells under a header of 4"),
+        (FRAMES + "sollo,hrnet-w32,960,120,50\n", "m.csv:2: unknown scheme 'sollo'; did you mean solo"),
+        (FRAMES + "solo,hrnet,960,120,50\n", "m.csv:2: workload.backbone"),
+        (FRAMES + "solo,hrnet-w32,100,120,50\n", "m.csv:2: workload.sample"),
+        (FRAMES + "solo,hrnet-w32,960,120,5\n", "m.csv:2: .* before any network runs on the gpu or the npu"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        calibrate(write(tmp_path, text))
