@@ -1,0 +1,40 @@
+"""`foveate calibrate`."""
+
+from pathlib import Path
+from statistics import mean
+from typing import Annotated
+
+import typer
+
+from foveate import analysis
+from foveate.cli.options import ConfigOption, OutOption, SetOption
+from foveate.cli.tables import print_table
+
+
+def command(
+    measurements: Annotated[
+        list[Path] | None, typer.Argument(metavar="[CSV]...", help="The default is the SOLO paper's tables.")
+    ] = None,
+    config: ConfigOption = "paper",
+    overrides: SetOption = None,
+    out: OutOption = Path("out/calibrate"),
+) -> None:
+    """Refit the GPU's or the NPU's profile to measured latencies.
+
+    The columns are network,width,height,latency_ms (and device) for single networks, or
+    scheme,backbone,frame_px,sample_px,latency_ms (and role) for whole frames.
+
+    Example: foveate calibrate my-gpu.csv --out my-gpu
+    """
+    result = analysis.calibrate(measurements or (), config=config, overrides=overrides or (), out=out)
+    errors: dict[str, list[float]] = {}
+    for row in result["fit"]:
+        errors.setdefault(row["role"], []).append(abs(row["error_percent"]))
+    print_table(
+        ["Role", "Rows", "Mean error", "Worst"],
+        ([role, str(len(of)), f"{mean(of):.1f}%", f"{max(of):.1f}%"] for role, of in errors.items()),
+    )
+    for warning in result["warnings"]:
+        print(f"Note: {warning}")
+    settings = " ".join(f"--set devices.{device}={out / device}.yaml" for device in result["profiles"])
+    print(f"To use it: foveate run {settings}")

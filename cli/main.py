@@ -1,0 +1,57 @@
+"""The `foveate` command."""
+
+import gc
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from foveate.cli import calibrate, hw_cycles, reproduce, run
+from foveate.configs.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+hw = typer.Typer(
+    no_args_is_help=True, help="Study the accelerator on its own.\n\nExample: foveate hw cycles vit.csv"
+)
+
+app.command("run")(run.command)
+app.command("reproduce")(reproduce.command)
+app.command("calibrate")(calibrate.command)
+app.add_typer(hw, name="hw")
+hw.command("cycles")(hw_cycles.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"foveate {version('foveate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """What a design for gaze-driven AR glasses costs, from photon to display.
+
+    Example: foveate run photo.jpg --gaze 320,240
+    """
+
+
+def main() -> None:
+    # Importing torch makes a million objects that live to the end, and each collection walks them all.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        app(prog_name="foveate")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        gc.freeze()

@@ -1,0 +1,59 @@
+"""`foveate run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate import analysis
+from foveate.analysis.summary import flags, headline
+from foveate.analysis.wording import rounded
+from foveate.cli.options import ConfigOption, OutOption, SchemesOption, SetOption
+from foveate.cli.tables import print_table
+
+_TOTALS = {
+    "latency_ms": "Latency\n(ms)",
+    "energy_mj": "Energy\n(mJ)",
+    "power_mw": "Power\n(mW)",
+    "max_fps": "Top\nfps",
+    "area_mm2": "Area\n(mm²)",
+}
+
+
+def command(
+    image: Annotated[
+        Path | None, typer.Argument(help="A photo. The default is scikit-image's astronaut.")
+    ] = None,
+    gaze: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X,Y", help="In pixels of the image, from its top left. The default is its centre."
+        ),
+    ] = None,
+    config: ConfigOption = "paper",
+    overrides: SetOption = None,
+    schemes: SchemesOption = None,
+    out: OutOption = Path("out/run"),
+) -> None:
+    """Simulate one frame of every scheme, and write a report.
+
+    Example: foveate run photo.jpg --gaze 320,240 --config realistic --set mipi.lanes=4
+    """
+    result = analysis.run(
+        image, gaze=gaze, config=config, overrides=overrides or (), schemes=schemes, out=out
+    )
+    scene, frames = result["scene"], result["schemes"]
+    print("{}, gaze at {:g},{:g}. {}".format(scene["image"], *scene["gaze"], scene["fit"]))
+    print_table(
+        ["Scheme", *_TOTALS.values(), "Bottleneck"],
+        (
+            [name, *(rounded(frame[key]) for key in _TOTALS), frame["bottleneck"]]
+            for name, frame in frames.items()
+        ),
+        left=(0, len(_TOTALS) + 1),
+    )
+    print(*headline(frames), sep="\n")
+    print(f"\nNote: saliency is a {scene['saliency']}, not a trained network.")
+    for flag in flags(frames):
+        print(f"Note: {flag}")
+    print(f"\nReport: {out / 'report.html'}")

@@ -1,0 +1,22 @@
+"""Printing tables. Users' text is never read as markup."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+_PIPE_WIDTH = 200
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: Container[int] = (0,)) -> None:
+    """Columns are right-aligned, but for those in `left`."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, column in enumerate(columns):
+        table.add_column(column, justify="left" if index in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    console.print(table)

@@ -1,0 +1,38 @@
+"""The public API only grows: a program written against these lines keeps working."""
+
+import inspect
+import re
+from pathlib import Path
+
+from foveate import analysis, configs
+
+API_PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text()
+
+SNAPSHOT = {
+    "array_cycles": "(topology, *, config='paper', overrides=(), out=None)",
+    "calibrate": "(measurements=(), *, config='paper', overrides=(), out=None)",
+    "reproduce": "(*, out=None)",
+    "run": "(image=None, *, gaze=None, config='paper', overrides=(), schemes=None, out=None)",
+    "load_config": "(source='paper', overrides=())",
+}
+
+
+def plain_signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def test_the_api_is_the_snapshot_and_the_docs_list_it():
+    public = {name: getattr(package, name) for package in (analysis, configs) for name in package.__all__}
+    assert set(public) == {*SNAPSHOT, "Config", "InputError"}
+    assert {name: plain_signature(public[name]) for name in SNAPSHOT} == SNAPSHOT
+    for name, signature in SNAPSHOT.items():
+        assert f"`{name}{signature}`" in API_PAGE
+
+
+def test_the_documented_example_runs(capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", API_PAGE, re.DOTALL)
+    exec(code, {})
+    latencies = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    assert len(latencies) == 3
+    assert latencies == sorted(set(latencies), reverse=True)
