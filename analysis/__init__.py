@@ -8,17 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foveate.analysis.calibration import calibrate
+    from foveate.analysis.comparison import compare
+    from foveate.analysis.figures import plot
     from foveate.analysis.frame import run
     from foveate.analysis.layers import array_cycles
     from foveate.analysis.paper.reproduction import reproduce
+    from foveate.analysis.sweeps.study import sweep
 
-__all__ = ["array_cycles", "calibrate", "reproduce", "run"]
+__all__ = ["array_cycles", "calibrate", "compare", "plot", "reproduce", "run", "sweep"]
 
 _MODULES = {
     "array_cycles": "layers",
     "calibrate": "calibration",
+    "compare": "comparison",
+    "plot": "figures",
     "reproduce": "paper.reproduction",
     "run": "frame",
+    "sweep": "sweeps.study",
 }
 
 

@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances the bar."""
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task(label, total=total, completed=done)

@@ -1,7 +1,7 @@
 """A photo and a gaze point on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
@@ -29,6 +29,11 @@ class Scene:
     def gaze_in(self, frame: tuple[int, int]) -> Point:
         return Fit(self.size, frame).to_frame(self.gaze)
 
+    def looking_at(self, gaze: Gaze) -> "Scene":
+        scene = replace(self, gaze=parse_gaze(gaze))
+        scene.gaze_in(self.size)
+        return scene
+
 
 def parse_gaze(gaze: Gaze) -> Point:
     try:
@@ -42,15 +47,12 @@ def parse_gaze(gaze: Gaze) -> Point:
 
 def load_scene(image: str | Path | None, gaze: Gaze | None) -> tuple[Scene, Image.Image]:
     """Without a gaze point, a user's photo is looked at in its centre."""
-    point = None if gaze is None else parse_gaze(gaze)
+    path = default_photo_path() if image is None else Path(image)
+    photo = read_photo(path)
     if image is None:
-        path = default_photo_path()
-        photo, name = read_photo(path), f"{path.name} ({DEFAULT_PHOTO_CREDIT})"
-        point = point or DEFAULT_PHOTO_GAZE
+        scene = Scene(f"{path.name} ({DEFAULT_PHOTO_CREDIT})", photo.size, DEFAULT_PHOTO_GAZE)
     else:
-        photo, name = read_photo(Path(image)), Path(image).name
-    # A name that is not UTF-8 could not be written to a report.
-    name = name.encode("utf-8", "replace").decode()
-    scene = Scene(name, photo.size, point or (photo.width / 2, photo.height / 2))
-    scene.gaze_in(photo.size)
-    return scene, photo
+        # A name that is not UTF-8 could not be written to a report.
+        name = path.name.encode("utf-8", "replace").decode()
+        scene = Scene(name, photo.size, (photo.width / 2, photo.height / 2))
+    return scene if gaze is None else scene.looking_at(gaze), photo

@@ -17,14 +17,41 @@ STAGE_LABELS = {
     "display": "Display",
     "idle": "Idle",
 }
+PART_LABELS = {"sensor": "Sensor", "link": "Link", "soc": "SoC"}
+
+_QUANTITIES = {
+    "latency_ms": "latency (ms)",
+    "critical_ms": "latency (ms)",
+    "busy_ms": "busy (ms)",
+    "energy_mj": "energy (mJ)",
+    "power_mw": "power (mW)",
+    "area_mm2": "area (mm²)",
+    "max_fps": "top fps",
+}
+_STATISTICS = {"_p95": "95th-percentile ", "_worst": "worst "}
+
+
+def metric_label(column: str) -> str:
+    """`parts.soc.area_mm2` is `SoC area (mm²)`. A config key stays as it is."""
+    *path, name = column.split(".")
+    prefix = ""
+    if len(path) == 2 and path[0] in ("stages", "parts"):
+        prefix, path = f"{(STAGE_LABELS | PART_LABELS).get(path[1], path[1])} ", []
+    for suffix, words in _STATISTICS.items():
+        if name.endswith(suffix):
+            prefix, name = words, name.removesuffix(suffix)
+    if path or name not in _QUANTITIES:
+        return "ADCs" if column == "sensor.adcs" else column
+    label = prefix + _QUANTITIES[name]
+    return label[0].upper() + label[1:]
 
 
 def rounded(value: float | None, digits: int = 3) -> str:
     """At least `digits` significant digits, and an exponent only for a very small value."""
     if value is None or math.isnan(value):
         return "–"
-    if value == 0:
-        return "0"
+    if value == int(value) and (value == 0 or digits > 3):
+        return f"{int(value):,}"
     if abs(value) < 1e-4:
         return f"{value:.1e}"
     magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))

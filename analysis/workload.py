@@ -5,14 +5,14 @@ Only following one imports torch.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from foveate.analysis.graph_cache import cached_graph
-from foveate.configs.schema import Config, WorkloadConfig
+from foveate.configs.schema import Config, GtVitConfig, WorkloadConfig
 from foveate.hw.graph import Graph
 from foveate.sim.schemes import Scheme
 from foveate.sim.workload import IndexMap, Task, Workload
@@ -28,6 +28,10 @@ class Recipe(NamedTuple):
 
     function: str
     arguments: tuple[tuple[str, Any], ...]
+
+    @property
+    def is_map(self) -> bool:
+        return self.function == "prior_index_map"
 
     def follow(self) -> Any:
         from foveate.models import workloads
@@ -87,6 +91,31 @@ def graph_recipes(config: Config, schemes: Iterable[Scheme]) -> dict[Task, Recip
     return {task: _graph_recipe(config, task) for task in tasks}
 
 
+def affects_workload(key: str) -> bool:
+    """Whether the recipes of a config may depend on this key."""
+    return key.startswith(("workload.", "placement.", "eye_camera.sensor.pixels")) and key != "workload.fps"
+
+
+def own_network_recipes(values: Mapping[str, Any], settings: Iterable[tuple[str, Any]]) -> list[Recipe]:
+    """For each `package.module:factory` in `settings`, its graph at the sizes in `values`."""
+    recipes = []
+    for key, name in settings:
+        if key == "workload.backbone" and _is_own(name):
+            recipes.append(
+                _recipe("segmentation_graph", backbone=name, size=values["workload.sample"], classes=1)
+            )
+        if key == "workload.gaze_network" and _is_own(name):
+            unused = dict.fromkeys(GtVitConfig.model_fields)
+            recipes.append(
+                _recipe("gaze_graph", network=name, eye=values["eye_camera.sensor.pixels"], **unused)
+            )
+    return list(dict.fromkeys(recipes))
+
+
+def _is_own(name: object) -> bool:
+    return isinstance(name, str) and ":" in name
+
+
 @lru_cache(maxsize=256)
 def _built_in_graph(recipe: Recipe) -> Graph:
     return cached_graph(repr(recipe), recipe.follow)
@@ -94,7 +123,7 @@ def _built_in_graph(recipe: Recipe) -> Graph:
 
 def make_graph(recipe: Recipe) -> Graph:
     """A user's own network is lowered anew each time, since its code may have changed."""
-    if any(isinstance(value, str) and ":" in value for _, value in recipe.arguments):
+    if any(_is_own(value) for _, value in recipe.arguments):
         graph: Graph = recipe.follow()
         return graph
     return _built_in_graph(recipe)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from foveate.analysis.workload import build_workload
 from foveate.configs import load_config
 from foveate.hw.cost import graph_cost
-from foveate.sim.readout import preview_plan
+from foveate.sim.readout import preview_plan, sparse_plan
 from foveate.sim.result import simulate
 from foveate.sim.schemes import SCHEMES
 from foveate.sim.workload import IndexMap
@@ -33,6 +33,7 @@ def main():
     workload = build_workload(config, (width / 2, height / 2), list(SCHEMES.values()))
 
     def fresh_map():
+        sparse_plan.cache_clear()
         return replace(workload, index_map=IndexMap(workload.index_map.pixels.copy()))
 
     def fresh_design():

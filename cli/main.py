@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.cli import calibrate, hw_cycles, reproduce, run
+from foveate.cli import calibrate, compare, hw_cycles, plot, reproduce, run, sweep
 from foveate.configs.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ hw = typer.Typer(
 )
 
 app.command("run")(run.command)
+app.command("sweep")(sweep.command)
+app.command("plot")(plot.command)
+app.command("compare")(compare.command)
 app.command("reproduce")(reproduce.command)
 app.command("calibrate")(calibrate.command)
 app.add_typer(hw, name="hw")

@@ -25,7 +25,12 @@ class _Setting(NamedTuple):
     key: str
     value: Any
     place: str
-    from_profile: bool = False
+    profile: Path | None = None
+    """The device profile that it was read from."""
+
+    @property
+    def from_profile(self) -> bool:
+        return self.profile is not None
 
 
 def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting]:
@@ -38,7 +43,7 @@ def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting
     missing = {other for other in KEYS if other.startswith(f"{key}.")} - {item.key for item in settings}
     if missing:
         raise InputError(f"{path}: the profile lacks {min(missing).removeprefix(f'{key}.')}")
-    yield from (setting._replace(from_profile=True) for setting in settings)
+    yield from (setting._replace(profile=path) for setting in settings)
 
 
 def _flatten(layer: Mapping[str, Any], prefix: str, origin: str, folder: Path) -> Iterator[_Setting]:
@@ -84,14 +89,20 @@ class Draft:
     places: dict[str, str] = field(default_factory=dict)
     """In the order in which the keys were last set."""
     sources: dict[str, Source] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+    """Those that its layers were read from, which no result may overwrite."""
 
     def with_layer(self, layer: Mapping[str, Any], origin: str, folder: Path = Path()) -> "Draft":
         """This draft with nested or dotted keys set. Relative paths start at `folder`."""
         values, places, sources = dict(self.values), dict(self.places), dict(self.sources)
         seen: dict[str, _Setting] = {}
+        files = []
         # A layer's own keys change the profile that it names, whichever comes first.
         for setting in sorted(_flatten(layer, "", origin, folder), key=lambda item: not item.from_profile):
-            key, value, place, from_profile = setting
+            key, value, place, profile = setting
+            from_profile = setting.from_profile
+            if profile is not None:
+                files.append(profile)
             if key in seen and seen[key].from_profile == from_profile:
                 raise InputError(f"{place}: {key} is repeated; it is also at {seen[key].place}")
             if value != values.get(key, value):
@@ -108,7 +119,7 @@ class Draft:
             head, _, key = str(name).partition(".")
             if head == "sources" and entry is not None:
                 sources.update(_read_sources({key: entry} if key else entry, place_of(layer, name, origin)))
-        return Draft(values, places, sources)
+        return Draft(values, places, sources, (*self.files, *dict.fromkeys(files)))
 
     def build(self) -> Config:
         tree: dict[str, Any] = {"sources": self.sources}

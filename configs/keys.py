@@ -29,6 +29,19 @@ KEYS: dict[str, Any] = dict(_walk(Config, ""))
 
 SECTIONS = frozenset(key[:end] for key in KEYS for end, letter in enumerate(key) if letter == ".")
 
+SWEEP_KEYS = ("sweep", "sample", "schemes", "scenes", "constraints", "objectives")
+"""What a sweep's file has beside a config's keys."""
+
+
+@cache
+def value_type(key: str) -> type:
+    """The plain type of a key's values other than null: int, float, bool, str, tuple or dict."""
+    hint = KEYS[key]
+    while get_origin(hint) in (Annotated, Union, UnionType):
+        hint = get_args(hint)[0]
+    plain: type = str if get_origin(hint) is Literal else get_origin(hint) or hint
+    return plain
+
 
 def _describe(hint: Any) -> str:
     origin, arguments = get_origin(hint), get_args(hint)
@@ -70,7 +83,9 @@ def unknown_key(key: str, where: str) -> InputError:
     """The error for a key that the schema lacks, with the nearest one that it has."""
     if key in ("extends", "format"):
         return InputError(f"{where}: {key} belongs at the top of a config file, and cannot be overridden")
-    known = [*KEYS, *sorted(SECTIONS), "extends", "format", "sources"]
+    if key in SWEEP_KEYS and key != "sample":
+        return InputError(f"{where}: {key} belongs at the top of the file that `foveate sweep` is given")
+    known = [*KEYS, *sorted(SECTIONS), "extends", "format", "sources", *SWEEP_KEYS]
     parent, _, name = key.rpartition(".")
     siblings = [other for other in known if other.rpartition(".")[0] == parent]
     misplaced = [other for other in known if other.endswith(f".{name.lower()}")]

@@ -1,6 +1,7 @@
 """Loading a config: a preset or a file, what it extends, and overrides."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ def draft_of_document(document: Located, path: Path, children: tuple[Path, ...] 
         raise InputError(f"{where}: extends runs in a cycle: {' → '.join(p.name for p in (*chain, parent))}")
     if len(chain) > _MAX_EXTENDS:
         raise InputError(f"{where}: extends is past the limit of {_MAX_EXTENDS} files")
-    return _draft_of_file(parent, chain).with_layer(document, str(path), path.parent)
+    draft = _draft_of_file(parent, chain).with_layer(document, str(path), path.parent)
+    return replace(draft, files=(*draft.files, path))
 
 
 def _draft_of_file(path: Path, children: tuple[Path, ...] = ()) -> Draft:

@@ -7,6 +7,7 @@ from foveate.configs.yaml_reader import Located
 
 PRESETS = Path(__file__).parent / "presets"
 DEVICES = Path(__file__).parent / "devices"
+SWEEPS = Path(__file__).parent / "sweeps"
 
 
 def shipped_names(shelf: Path) -> list[str]:

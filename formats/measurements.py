@@ -1,12 +1,11 @@
 """Latency measurements to calibrate a device against: of whole frames, or of single networks."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from foveate.configs.errors import InputError, suggest
 from foveate.configs.fields import MAX_SIDE_PX
-from foveate.formats.table import Row, read_rows
+from foveate.formats.table import Row, column_names, read_rows
 
 _FRAME_COLUMNS = ("scheme", "backbone", "frame_px", "sample_px", "latency_ms")
 _NETWORK_COLUMNS = ("network", "width", "height", "latency_ms")
@@ -42,10 +41,9 @@ Measurement = FrameMeasurement | NetworkMeasurement
 class _Record:
     """A row's cells by the names of their columns."""
 
-    def __init__(self, row: Row, names: list[str]) -> None:
-        self._row, self._names = row, names
-        if len(row.cells) > len(names):
-            raise InputError(f"{row.place}: {len(row.cells)} cells under a header of {len(names)} columns")
+    def __init__(self, row: Row, header: Row) -> None:
+        row.check_width(header)
+        self._row, self._names = row, column_names(header)
 
     def text(self, name: str) -> str:
         text = self._row.cell(self._names.index(name)) if name in self._names else ""
@@ -89,20 +87,15 @@ class _Record:
         return NetworkMeasurement(place, device, self.name("network"), pixels, latency_ms, source)
 
 
-def _column_names(row: Row) -> list[str]:
-    """`Latency (ms)` is `latency_ms`."""
-    return ["_".join(re.findall(r"[a-z0-9]+", cell.lower())) for cell in row.cells]
-
-
 def read_measurements(path: Path) -> list[Measurement]:
     rows = read_rows(path)
-    start = next((i for i, row in enumerate(rows) if {"scheme", "network"} & set(_column_names(row))), None)
+    start = next((i for i, row in enumerate(rows) if {"scheme", "network"} & set(column_names(row))), None)
     if start is None:
         raise InputError(
             f"{path}: no header; the columns must include {','.join(_NETWORK_COLUMNS)} "
             f"or {','.join(_FRAME_COLUMNS)}"
         )
-    header, names = rows[start], _column_names(rows[start])
+    header, names = rows[start], column_names(rows[start])
     for name in _FRAME_COLUMNS if "scheme" in names else _NETWORK_COLUMNS:
         if name not in names:
             raise InputError(f"{header.place}: the column {name} is missing")
@@ -112,4 +105,4 @@ def read_measurements(path: Path) -> list[Measurement]:
     body = [row for row in rows[start + 1 :] if row.cells != header.cells]
     if not body:
         raise InputError(f"{path}: no measurements under the header")
-    return [_Record(row, names).measurement() for row in body]
+    return [_Record(row, header).measurement() for row in body]

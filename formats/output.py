@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from numbers import Number
@@ -59,21 +59,34 @@ def staged(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def clear_staging(folder: Path) -> None:
+    """Removes what a killed command left. The caller must know that nothing else writes there."""
+    for scratch in folder.glob(f"{_STAGING_PREFIX}*"):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def write_json(path: Path, data: Mapping[str, Any], *, indent: int | None = 1) -> None:
     path.write_text(json.dumps(data, indent=indent, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def csv_cell(value: object) -> object:
     """`value`, with an apostrophe before text that a spreadsheet would run as a formula."""
-    if value is None or isinstance(value, Number):
+    if value is None or isinstance(value, float | Number):
         return value
     # Older csv modules leave a lone carriage return unquoted, where it would start a new row.
     text = str(value).replace("\r\n", "\n").replace("\r", "\n")
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+@contextmanager
+def csv_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Iterable[Any]]], None]]:
+    """Yields a function that appends rows of cells."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(csv_cell, columns))
-        writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
+        yield lambda rows: writer.writerows(map(csv_cell, row) for row in rows)
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    with csv_writer(path, columns) as write_rows:
+        write_rows(map(row.get, columns) for row in rows)

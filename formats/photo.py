@@ -29,6 +29,13 @@ def default_photo_path() -> Path:
     return Path(str(files("skimage"))) / "data" / "astronaut.png"
 
 
+def photos_in(folder: Path) -> list[Path]:
+    """By name. Hidden files and other kinds of file are left out."""
+    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}
+    visible = [path for path in folder.iterdir() if not path.name.startswith(".") and path.is_file()]
+    return sorted(path for path in visible if path.suffix.lower() in suffixes)
+
+
 def _eight_bits(image: Image.Image, path: Path) -> Image.Image:
     """Pillow clips deep grey images where a viewer scales them."""
     if not image.mode.startswith(("I", "F")):

@@ -28,8 +28,14 @@ class Row:
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
 
-    def number(self, column: int, name: str) -> float:
-        """The positive number in a column."""
+    def check_width(self, header: "Row") -> None:
+        if len(self.cells) > len(header.cells):
+            raise InputError(
+                f"{self.place}: {len(self.cells)} cells under a header of {len(header.cells)} columns"
+            )
+
+    def number(self, column: int, name: str, *, zero: bool = False) -> float:
+        """The positive number in a column, or with `zero` perhaps 0."""
         text = self.cell(column)
         if _SPACED.fullmatch(text):
             text = "".join(text.split())
@@ -42,8 +48,9 @@ class Row:
             value = float(text.replace(",", ".") if self.decimal_comma else text)
         except ValueError:
             value = math.nan
-        if not 0 < value < math.inf:
-            raise InputError(f"{self.place}: {name} must be a positive number; got {text!r:.40}")
+        if not (0 < value < math.inf or (zero and value == 0)):
+            allowed = "0 or a positive number" if zero else "a positive number"
+            raise InputError(f"{self.place}: {name} must be {allowed}; got {text!r:.40}")
         return value
 
     def count(self, column: int, name: str, limit: int) -> int:
@@ -55,6 +62,11 @@ class Row:
         if value != int(value) or value > limit:
             raise InputError(f"{self.place}: {name} must be a whole number from 1 to {limit:,}; got {text}")
         return int(value)
+
+
+def column_names(header: Row) -> list[str]:
+    """`Latency (ms)` is `latency_ms`."""
+    return ["_".join(re.findall(r"[a-z0-9]+", cell.lower())) for cell in header.cells]
 
 
 def _text(path: Path) -> str:

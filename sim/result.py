@@ -1,10 +1,11 @@
 """One frame of one scheme, simulated and summed up."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from foveate.configs.schema import Config
 from foveate.configs.sources import SOURCE_KINDS, SourceKind
+from foveate.sim.adc import adc_count
 from foveate.sim.budget import Item, budget, sensor_footprint_mm2
 from foveate.sim.camera import ReadStats
 from foveate.sim.processors import Job
@@ -47,6 +48,7 @@ class FrameResult:
     items: list[Item]
     reads: list[ReadStats]
     jobs: list[Job]
+    adcs: int
     hold_ms: float
     droop_percent: float
     sensor_footprint_mm2: float
@@ -71,20 +73,21 @@ class FrameResult:
         totals = ("latency_ms", "energy_mj", "power_mw", "power_fps", "max_fps", "fps_limited_by", "area_mm2")
         return {
             **{name: getattr(self, name) for name in (*totals, "bottleneck", "contention_ms", "flags")},
-            "stages": {name: asdict(stage) for name, stage in self.stages.items()},
-            "parts": {name: asdict(part) for name, part in self.parts.items()},
+            "stages": {name: {**vars(stage)} for name, stage in self.stages.items()},
+            "parts": {name: {**vars(part)} for name, part in self.parts.items()},
             "latency_share_by_source": self._by_source("critical_ms", "latency_source"),
             "energy_share_by_source": self._by_source("energy_mj", "energy_source"),
             "hardware": {
                 i.name: {"part": i.part, "area_mm2": i.area_mm2, "idle_mw": i.idle_mw} for i in self.items
             },
             "sensor": {
+                "adcs": self.adcs,
                 "skew_ms": self.reads[0].skew_ms,
                 "stall_ms": sum(read.stall_ms for read in self.reads),
                 "hold_ms": self.hold_ms,
                 "droop_percent": self.droop_percent,
                 "footprint_mm2": self.sensor_footprint_mm2,
-                "reads": [asdict(read) for read in self.reads],
+                "reads": [{**vars(read)} for read in self.reads],
             },
             "networks": [
                 {
@@ -118,6 +121,11 @@ def _sum_spans(spans: list[Span]) -> tuple[dict[str, float], dict[str, float], d
     return busy_ms, stage_pj, part_pj
 
 
+def _settled(total: float) -> float:
+    """Without the noise of summing in another order, which would rank two designs that are in fact tied."""
+    return float(f"{total:.12g}")
+
+
 def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
     system = System(config, scheme)
     frame = system.env.process(system.frame(workload))
@@ -130,7 +138,7 @@ def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
 
     # Frames overlap in a stream, so the rate is bounded by the unit that one frame holds longest.
     busiest = max(system.units, key=lambda unit: unit.held_ms)
-    max_fps = 1e3 / busiest.held_ms
+    max_fps = _settled(1e3 / busiest.held_ms)
     fps = min(config.workload.fps, max_fps)
     items = budget(system)
     for item in items:
@@ -147,13 +155,13 @@ def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
     sources = stage_sources(config, jobs)
     energy_mj = sum(stage_pj.values()) / _PJ_PER_MJ
     return FrameResult(
-        latency_ms=path[-1].end_ms,
-        energy_mj=energy_mj,
-        power_mw=energy_mj * fps,
+        latency_ms=_settled(path[-1].end_ms),
+        energy_mj=_settled(energy_mj),
+        power_mw=_settled(energy_mj * fps),
         power_fps=fps,
         max_fps=max_fps,
         fps_limited_by=busiest.name,
-        area_mm2=sum(item.area_mm2 for item in items),
+        area_mm2=_settled(sum(item.area_mm2 for item in items)),
         stages={
             s: StageResult(busy_ms[s], critical_ms[s], stage_pj[s] / _PJ_PER_MJ, *sources[s]) for s in STAGES
         },
@@ -168,6 +176,7 @@ def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
         items=items,
         reads=system.camera.reads,
         jobs=jobs,
+        adcs=adc_count(config.sensor),
         hold_ms=system.hold_ms,
         droop_percent=100 * (1 - (1 - config.sensor.noise.droop_percent_per_ms / 100) ** system.hold_ms),
         sensor_footprint_mm2=sensor_footprint_mm2(config.sensor, items),

@@ -1,7 +1,9 @@
 """What the simulator needs to know of a frame and its networks, as plain data."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,10 +16,20 @@ Task = Literal["gaze", "saliency", "segment_sample", "segment_frame"]
 
 @dataclass(frozen=True, eq=False)
 class IndexMap:
-    """The frame pixel that each sample reads. It hashes by identity, so that reads of it can be cached."""
+    """The frame pixel that each sample reads. It compares by a digest, so that reads of it can be cached."""
 
     pixels: NDArray[np.int32]
     """height × width × (row, column)."""
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(repr(self.pixels.shape).encode() + self.pixels.tobytes()).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, IndexMap) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
 
 
 @dataclass(frozen=True)

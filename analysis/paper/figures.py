@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from foveate.analysis.paper.study import BACKBONES, DATASETS, LIGHT_EXPOSURE_MS, Table, sensing
-from foveate.analysis.plots.breakdown import draw_bars, in_stage_order
+from foveate.analysis.plots.breakdown import draw_bars
 from foveate.analysis.plots.style import new_figure, save, stage_legend, styled
 from foveate.sim.schemes import SCHEMES
 
@@ -50,7 +50,7 @@ def _figure_14a(table: Table) -> Figure:
         seen |= draw_bars(axes, bars, "Latency (ms)")
         axes.set(xlim=(0, limit_ms), title=f"{BACKBONES[backbone]} on {DATASETS[dataset]}")
         axes.text(0.98 * limit_ms, 0, f"{full_ms:.0f} →", color="white", ha="right", va="center")
-    stage_legend(figure, in_stage_order(seen))
+    stage_legend(figure, seen)
     return figure
 
 
@@ -64,7 +64,7 @@ def _figure_15(table: Table) -> Figure:
     }
     seen = draw_bars(latency, {name: case.latency_ms for name, case in cases.items()}, "Sensing latency (ms)")
     seen |= draw_bars(energy, {name: case.energy_mj for name, case in cases.items()}, "Sensing energy (mJ)")
-    stage_legend(figure, in_stage_order(seen))
+    stage_legend(figure, seen)
     return figure
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from matplotlib.figure import Figure
 
-from foveate.analysis.plots.breakdown import in_stage_order
-from foveate.analysis.plots.style import STAGE_COLOURS, new_figure, stage_legend
+from foveate.analysis.plots.style import COLOURS, new_figure, stage_legend
 from foveate.analysis.wording import rounded
 from foveate.sim.result import FrameResult
 from foveate.sim.timeline import PARTS, Span
@@ -44,7 +43,7 @@ def timeline_figure(scheme: str, result: FrameResult) -> Figure:
     for row, spans in enumerate(rows.values()):
         for stage, stretches in _merged(spans, least_ms).items():
             bars = [(start, max(end - start, least_ms)) for start, end in stretches]
-            axes.broken_barh(bars, (row - 0.35, 0.7), facecolors=STAGE_COLOURS[stage])
+            axes.broken_barh(bars, (row - 0.35, 0.7), facecolors=COLOURS[stage])
     axes.axhline(0.5, color="#888888", linewidth=0.5)
     axes.set_yticks(range(len(rows)), list(rows))
     axes.set(
@@ -55,5 +54,5 @@ def timeline_figure(scheme: str, result: FrameResult) -> Figure:
     axes.set_title(f"{scheme}: {rounded(result.latency_ms)} ms from photon to display")
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
-    stage_legend(figure, in_stage_order({span.activity.stage for span in result.spans}))
+    stage_legend(figure, {span.activity.stage for span in result.spans})
     return figure

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.analysis.plots.breakdown import BREAKDOWNS, breakdown_figure, stage_bars
+from foveate.analysis.metrics import metric_row
+from foveate.analysis.plots.breakdown import BREAKDOWNS, bars_of, breakdown_figure
 from foveate.analysis.plots.sensor import adc_load_figure, samples_figure
 from foveate.analysis.plots.style import save, styled
 from foveate.analysis.plots.timeline import timeline_figure
@@ -58,8 +59,10 @@ def write_frame_files(
     }
     warped = deliver(image, index_map, sensor, droop_percent=frames[focus].droop_percent)
     with styled():
-        for name, kind in BREAKDOWNS.items():
-            save(breakdown_figure(stage_bars(schemes, kind.quantity), kind), folder, f"{name}_breakdown")
+        rows = {name: metric_row(scheme) for name, scheme in schemes.items()}
+        for name in ("latency", "energy"):
+            kind = BREAKDOWNS[name]
+            save(breakdown_figure(bars_of(rows, kind), kind), folder, f"{name}_breakdown")
         save(timeline_figure(focus, frames[focus]), folder, "timeline")
         save(
             samples_figure(image, index_map, warped, result["scene"]["gaze_in_frame"]),

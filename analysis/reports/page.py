@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from foveate.analysis.wording import STAGE_LABELS, percent, rounded
+from foveate.analysis.wording import STAGE_LABELS, metric_label, percent, rounded
 
 
 def write_report(folder: Path, template: str, values: dict[str, Any]) -> None:
@@ -22,5 +22,7 @@ def write_report(folder: Path, template: str, values: dict[str, Any]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(rounded=rounded, percent=percent, stage=STAGE_LABELS.get, png=png)
+    environment.filters.update(
+        rounded=rounded, percent=percent, stage=STAGE_LABELS.get, metric=metric_label, png=png
+    )
     (folder / "report.html").write_text(environment.get_template(template).render(values), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Sweeps: many designs, on worker processes or a Dask cluster."""

@@ -1,0 +1,47 @@
+"""A design as a short config file that stands alone."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from foveate.configs.keys import KEYS
+from foveate.configs.load import load_config
+from foveate.configs.schema import CONFIG_FORMAT, Config
+
+
+def flat_config(document: dict[str, Any]) -> dict[str, Any]:
+    """A dumped config's values by dotted key. One from an earlier release may lack some."""
+    values = {}
+    for key in KEYS:
+        value = document
+        *parents, name = key.split(".")
+        for parent in parents:
+            value = value.get(parent, {})
+        if name in value:
+            values[key] = value[name]
+    return values
+
+
+def _line(key: str, value: Any) -> str:
+    braced = yaml.safe_dump(
+        {key: value}, default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf
+    )
+    return braced.strip()[1:-1]
+
+
+def config_yaml(config: Config, preset: str, swept: Iterable[str]) -> str:
+    """The swept keys, and whatever else differs from `preset`."""
+    ours, theirs = config.model_dump(mode="json"), load_config(preset).model_dump(mode="json")
+    values, inherited = flat_config(ours), flat_config(theirs)
+    changed = {key: values[key] for key in swept if key in values}
+    changed |= {key: value for key, value in values.items() if value != inherited[key]}
+    # Changing a constant resets its source, so a source is written wherever loading would give another.
+    loaded = load_config(preset, changed).model_dump(mode="json")
+    changed |= {key: values[key] for key, value in flat_config(loaded).items() if value != values[key]}
+    sources = {key: source for key, source in ours["sources"].items() if source != loaded["sources"].get(key)}
+    lines = [f"format: {CONFIG_FORMAT}", f"extends: {preset}", *(_line(*item) for item in changed.items())]
+    if sources:
+        lines += ["sources:", *(f"  {_line(*item)}" for item in sources.items())]
+    return "\n".join(lines) + "\n"

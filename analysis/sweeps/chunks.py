@@ -1,0 +1,54 @@
+"""Cutting a sweep into chunks of work."""
+
+from collections.abc import Container, Iterator
+from itertools import islice
+
+from foveate.analysis.code_digest import simulator_digest
+from foveate.analysis.sweeps.axes import Step
+from foveate.analysis.sweeps.shared_work import MAX_HELD_BYTES, SharedWork, size_bytes
+from foveate.analysis.sweeps.spec import Sweep
+from foveate.analysis.sweeps.worker import Chunk, Needs
+from foveate.analysis.workload import Recipe
+
+_FRAMES_A_CHUNK = 100
+"""About half a second of work: little is lost in a crash, and little is spent on sending it."""
+_POINTS_A_WINDOW = 100_000
+"""How far ahead the shared work is made."""
+
+_Piece = tuple[int, list[tuple[Step, Needs]], list[Recipe]]
+
+
+def chunk_points(sweep: Sweep) -> int:
+    return max(1, _FRAMES_A_CHUNK // (len(sweep.schemes) * len(sweep.scenes.scenes)))
+
+
+def _pieces(sweep: Sweep, work: SharedWork, done: Container[int]) -> Iterator[_Piece]:
+    points, size = iter(sweep.points), chunk_points(sweep)
+    for first in range(0, sweep.points.count, size):
+        steps = list(islice(points, size))
+        if first not in done:
+            pairs = [(step, work.needs(step)) for step in steps]
+            distinct = {id(needs): needs for _, needs in pairs}.values()
+            yield first, pairs, list(dict.fromkeys(recipe for needs in distinct for recipe in needs.recipes))
+
+
+def chunks(sweep: Sweep, done: Container[int]) -> Iterator[Chunk]:
+    """Those whose first point is not in `done`."""
+    work, columns = SharedWork(sweep), sweep.columns
+    key_types = tuple(columns[key] for key in sweep.space.keys)
+    pieces = _pieces(sweep, work, done)
+    while True:
+        window: list[_Piece] = []
+        needed: dict[Recipe, int] = {}
+        for piece in pieces:
+            window.append(piece)
+            needed |= {recipe: size_bytes(recipe) for recipe in piece[2] if recipe not in needed}
+            if len(window) * len(piece[1]) >= _POINTS_A_WINDOW or sum(needed.values()) >= MAX_HELD_BYTES:
+                break
+        if not window:
+            return
+        work.make(needed)
+        for first, pairs, recipes in window:
+            made = {recipe: work.made[recipe] for recipe in recipes}
+            scenes = len(sweep.scenes.scenes)
+            yield Chunk(first, pairs, made, sweep.space, key_types, sweep.schemes, scenes, simulator_digest())

@@ -1,0 +1,119 @@
+"""Constraints and objectives. They are parsed, and never evaluated as code."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.analysis.metrics import SPREADS, more_is_better
+from foveate.configs.errors import InputError, suggest
+from foveate.configs.keys import KEYS
+
+DEFAULT_OBJECTIVES = ("latency_ms", "energy_mj", "area_mm2")
+
+_OPERATORS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_OPERATOR = re.compile(f"({'|'.join(_OPERATORS)})")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
+_NAME = re.compile(r"[a-z_][a-z0-9_.]*")
+_OBJECTIVE = re.compile(r"(?:(min|max)(?:imi[sz]e)?\s+)?(\S+)")
+
+Columns = Any
+"""A table that gives a column by its name."""
+
+
+@dataclass(frozen=True)
+class Constraint:
+    text: str
+    terms: tuple[str | float, ...]
+    operators: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [term for term in self.terms if isinstance(term, str)]
+
+    def holds(self, table: Columns) -> NDArray[np.bool_]:
+        values = [
+            np.asarray(table[term], dtype=float) if isinstance(term, str) else term for term in self.terms
+        ]
+        checks = [
+            _OPERATORS[sign](*pair) for sign, pair in zip(self.operators, pairwise(values), strict=True)
+        ]
+        return np.all(np.broadcast_arrays(*checks), axis=0)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    maximise: bool
+
+    @property
+    def text(self) -> str:
+        return f"{'max' if self.maximise else 'min'} {self.name}"
+
+
+def costs(table: Columns, objectives: Sequence[Objective]) -> NDArray[np.float64]:
+    """Rows × objectives, with less always better."""
+    return np.column_stack(
+        [np.asarray(table[o.name], dtype=float) * (-1 if o.maximise else 1) for o in objectives]
+    )
+
+
+def column_named(name: str, columns: Sequence[str], where: str) -> str:
+    if name in columns:
+        return name
+    if name in SPREADS:
+        raise InputError(f"{where}: {name} needs several scenes")
+    if name in KEYS:
+        raise InputError(f"{where}: {name} is a column only where it is swept, over numbers alone")
+    longer = [column for column in columns if column.endswith(f".{name}")]
+    raise InputError(f"{where}: there is no column {name!r:.60}; {suggest(name, longer or columns)}")
+
+
+def _texts(entries: Any, where: str, example: str) -> list[str]:
+    listed = entries if isinstance(entries, list) else [] if entries is None else [entries]
+    if isinstance(entries, Mapping) or not all(isinstance(entry, str) for entry in listed):
+        raise InputError(f"{where} must be a list, such as {example}")
+    return [entry.strip().lower() for entry in listed]
+
+
+def read_constraints(entries: Any, columns: Sequence[str], where: str) -> tuple[Constraint, ...]:
+    constraints = []
+    for text in _texts(entries, f"{where}: constraints", "[latency_ms <= 40]"):
+        parts = [part.strip() for part in _OPERATOR.split(text.replace("≤", "<=").replace("≥", ">="))]
+        words = parts[::2]
+        names = [word for word in words if not _NUMBER.fullmatch(word)]
+        if len(words) < 2 or not names or not all(map(_NAME.fullmatch, names)):
+            raise InputError(
+                f"{where}: the constraint {text!r:.80} must compare a column with a plain number or another "
+                "column, as in latency_ms <= 40"
+            )
+        terms = tuple(column_named(word, columns, where) if word in names else float(word) for word in words)
+        constraints.append(Constraint(" ".join(parts), terms, tuple(parts[1::2])))
+    return tuple(constraints)
+
+
+def read_objectives(entries: Any, columns: Sequence[str], where: str) -> tuple[Objective, ...]:
+    objectives: dict[str, Objective] = {}
+    for text in _texts(entries, f"{where}: objectives", "[latency_ms, max max_fps]") or DEFAULT_OBJECTIVES:
+        match = _OBJECTIVE.fullmatch(text)
+        if not match:
+            raise InputError(
+                f"{where}: the objective {text!r:.80} must be a column, after min or max if need be"
+            )
+        name = column_named(match[2], columns, where)
+        if name in objectives:
+            raise InputError(f"{where}: {name} is an objective twice")
+        objectives[name] = Objective(name, match[1] == "max" if match[1] else more_is_better(name))
+    return tuple(objectives.values())

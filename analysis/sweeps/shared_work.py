@@ -1,0 +1,81 @@
+"""The index maps and graphs that points share. Each is made once, here, and sent to the workers."""
+
+import math
+import sys
+from collections.abc import Collection, Iterable
+
+from foveate.analysis.sweeps.axes import Step
+from foveate.analysis.sweeps.executors import process_pool
+from foveate.analysis.sweeps.spec import Sweep
+from foveate.analysis.sweeps.worker import Made, Needs
+from foveate.analysis.workload import (
+    Recipe,
+    affects_workload,
+    graph_recipes,
+    make_graph,
+    make_map,
+    map_recipe,
+)
+from foveate.configs.errors import InputError
+
+MAX_HELD_BYTES = 256_000_000
+
+_MOST_NEEDS = 10_000
+_GRAPH_BYTES = 300_000
+_NOTHING = Needs((), {})
+
+
+def size_bytes(recipe: Recipe) -> int:
+    """About what its result takes in memory."""
+    return 8 * math.prod(dict(recipe.arguments)["sample"]) + 1000 if recipe.is_map else _GRAPH_BYTES
+
+
+def _follow_here(recipes: Iterable[Recipe]) -> dict[Recipe, Made]:
+    made: dict[Recipe, Made] = {}
+    for recipe in recipes:
+        try:
+            made[recipe] = make_map(recipe) if recipe.is_map else make_graph(recipe)
+        except InputError as error:
+            made[recipe] = InputError(str(error))
+    return made
+
+
+def follow(recipes: Collection[Recipe]) -> dict[Recipe, Made]:
+    """Torch takes most of a gigabyte, so it is loaded in a process that ends before the simulation starts."""
+    if not recipes or "torch" in sys.modules:
+        return _follow_here(recipes)
+    with process_pool(1) as pool:
+        made: dict[Recipe, Made] = pool.submit(_follow_here, list(recipes)).result()
+    return made
+
+
+class SharedWork:
+    def __init__(self, sweep: Sweep) -> None:
+        self.made: dict[Recipe, Made] = {}
+        self._sweep = sweep
+        self._relevant = [index for index, key in enumerate(sweep.space.keys) if affects_workload(key)]
+        self._needs: dict[Step, Needs] = {}
+
+    def needs(self, point: Step) -> Needs:
+        """An invalid point may need nothing; the worker then finds the same error."""
+        key = tuple(point[index] for index in self._relevant)
+        if key not in self._needs:
+            try:
+                config = self._sweep.space.config(point)
+            except InputError:
+                return _NOTHING
+            if len(self._needs) * len(self._sweep.scenes.scenes) >= _MOST_NEEDS:
+                self._needs.clear()
+            workload = config.workload
+            maps = [
+                map_recipe(workload, scene.gaze_in(workload.frame)) for scene in self._sweep.scenes.scenes
+            ]
+            self._needs[key] = Needs(tuple(maps), graph_recipes(config, self._sweep.schemes))
+        return self._needs[key]
+
+    def make(self, recipes: Collection[Recipe]) -> None:
+        """Afterwards `made` has these. It keeps the others too, unless they grow past the limit."""
+        missing = [recipe for recipe in recipes if recipe not in self.made]
+        if sum(map(size_bytes, [*self.made, *missing])) > MAX_HELD_BYTES:
+            self.made = {recipe: self.made[recipe] for recipe in recipes if recipe in self.made}
+        self.made |= follow(missing)

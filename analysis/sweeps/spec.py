@@ -1,0 +1,104 @@
+"""Reading a sweep file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foveate.analysis.metrics import METRICS, NOTES, SPREADS
+from foveate.analysis.sweeps.axes import Axis, Interval, read_axes
+from foveate.analysis.sweeps.criteria import Constraint, Objective, read_constraints, read_objectives
+from foveate.analysis.sweeps.design import DesignSpace
+from foveate.analysis.sweeps.points import MAX_POINTS, Points, read_sample
+from foveate.analysis.sweeps.scenes import Scenes, read_scenes
+from foveate.configs.draft import PROFILE_KEYS, Draft
+from foveate.configs.errors import InputError
+from foveate.configs.keys import SWEEP_KEYS
+from foveate.configs.load import Overrides, draft_of_document, with_overrides
+from foveate.configs.lookup import PRESETS, SWEEPS, find_yaml, shipped_names
+from foveate.configs.yaml_reader import read_yaml_mapping
+from foveate.sim.schemes import Scheme, schemes_named
+
+
+@dataclass(frozen=True)
+class Sweep:
+    path: Path
+    preset: str
+    """The shipped preset that the file extends, else `paper`."""
+    space: DesignSpace
+    points: Points
+    schemes: tuple[Scheme, ...]
+    scenes: Scenes
+    constraints: tuple[Constraint, ...]
+    objectives: tuple[Objective, ...]
+
+    @property
+    def columns(self) -> dict[str, type]:
+        return _columns(self.points, self.scenes)
+
+    @property
+    def warnings(self) -> list[str]:
+        sources = self.space.base.sources
+        fitted = [key for key, source in sources.items() if source.paper_only and key not in self.space.keys]
+        warning = (
+            f"This sweep inherits {' and '.join(fitted)}, fitted only to reproduce the paper. "
+            "Start a new design from `extends: realistic`."
+        )
+        return [*([warning] if fitted else []), *self.scenes.warnings]
+
+
+def _columns(points: Points, scenes: Scenes) -> dict[str, type]:
+    return {
+        **{key: axis.column_type(key) for axis in points.axes for key in axis.keys},
+        "scheme": str,
+        **dict.fromkeys(METRICS + SPREADS * (len(scenes.scenes) > 1), float),
+        **dict.fromkeys(NOTES, str),
+        "point": int,
+        "error": str,
+    }
+
+
+def _profiles(axes: tuple[Axis, ...], folder: Path, where: str) -> dict[tuple[str, Any], dict[str, Any]]:
+    return {
+        (key, value): Draft().with_layer({key: str(value)}, where, folder).values
+        for axis in axes
+        if not isinstance(axis.steps, Interval)
+        for step in axis.steps
+        for key, value in zip(axis.keys, step, strict=True)
+        if key in PROFILE_KEYS
+    }
+
+
+def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
+    """`source` is a file, or a shipped example's name."""
+    path = find_yaml(str(source), SWEEPS, Path(), "sweep")
+    document = read_yaml_mapping(path)
+    where = {key: document.places.get(key, str(path)) for key in SWEEP_KEYS}
+    entries = {key: document.pop(key, None) for key in SWEEP_KEYS}
+    extends = str(document.get("extends")).strip().lower()
+    written = draft_of_document(document, path)
+    base = with_overrides(written, overrides)
+
+    sample = None if entries["sample"] is None else read_sample(entries["sample"], where["sample"])
+    points = Points(read_axes(entries["sweep"], where["sweep"], sampled=sample is not None), sample)
+    if points.count > MAX_POINTS:
+        raise InputError(
+            f"{where['sweep']}: the grid has {points.count:,} points, past the limit of {MAX_POINTS:,}; "
+            "take fewer values, or a `sample` of it"
+        )
+    for key in points.keys:
+        if base.places.get(key) != written.places.get(key):
+            raise InputError(f"{base.places[key]}: {key} is swept, so it cannot also be set")
+    names = entries["schemes"]
+    schemes = schemes_named(names if names is None or isinstance(names, list) else [names], where["schemes"])
+    scenes = read_scenes(entries["scenes"], path.parent, where["scenes"])
+    numbers = [name for name, kind in _columns(points, scenes).items() if kind is not str]
+    return Sweep(
+        path,
+        extends if extends in shipped_names(PRESETS) else "paper",
+        DesignSpace(base, tuple(points.keys), _profiles(tuple(points.axes), path.parent, where["sweep"])),
+        points,
+        tuple(schemes),
+        scenes,
+        read_constraints(entries["constraints"], numbers, where["constraints"]),
+        read_objectives(entries["objectives"], numbers, where["objectives"]),
+    )

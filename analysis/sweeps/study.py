@@ -1,0 +1,80 @@
+"""Running a sweep from its file to its report."""
+
+from pathlib import Path
+from typing import Any
+
+from foveate.analysis.progress import progress
+from foveate.analysis.sweeps.chunks import chunk_points, chunks
+from foveate.analysis.sweeps.executors import MAX_JOBS, results, workers
+from foveate.analysis.sweeps.fingerprint import fingerprint
+from foveate.analysis.sweeps.journal import JOURNAL_NAME, Journal, open_journal
+from foveate.analysis.sweeps.spec import Sweep, read_sweep
+from foveate.configs.errors import InputError
+from foveate.configs.load import Overrides
+from foveate.formats.output import clear_staging, make_folder, protect_inputs, staged
+
+_RESULTS = ("results.csv", "results.parquet", "pareto.csv", "sweep.json", "best.yaml", "report.html")
+
+
+def _resume_or_restart(journal: Journal, spec: Sweep, folder: Path, fresh: bool) -> None:
+    ours, theirs = fingerprint(spec), journal.fingerprint
+    if theirs not in (None, ours) and not fresh:
+        raise InputError(
+            f"{folder} holds the results of another sweep, or of another version of Foveate; "
+            "choose another --out, or discard them with --fresh"
+        )
+    if theirs != ours or fresh:
+        for name in _RESULTS:
+            (folder / name).unlink(missing_ok=True)
+        journal.restart(ours)
+
+
+def _simulate(journal: Journal, spec: Sweep, jobs: int | None, scheduler: str | None) -> int:
+    """Returns how many points were left to do."""
+    done, total = journal.done(), spec.points.count
+    left = total - sum(done.values())
+    if left:
+        with (
+            workers(jobs, scheduler, -(-left // chunk_points(spec))) as pool,
+            progress("Sweeping", total, total - left) as advance,
+        ):
+            for chunk, rows in results(pool, chunks(spec, done)):
+                journal.add(chunk.first, len(chunk.points), rows)
+                advance(len(chunk.points))
+    return left
+
+
+def sweep(
+    file: str | Path,
+    *,
+    out: str | Path,
+    overrides: Overrides = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    fresh: bool = False,
+) -> dict[str, Any]:
+    """Runs a sweep file or a shipped example into `out`, and returns what `sweep.json` holds.
+
+    It resumes from the work that `out` already has, unless `fresh`. The rows are in `results.parquet`.
+    """
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS:,}; got {jobs}")
+    if jobs is not None and scheduler is not None:
+        raise InputError("--jobs sets local processes, and a --scheduler has its own workers; give only one")
+    spec, folder = read_sweep(file, overrides), Path(out)
+    inputs = [spec.path, *spec.space.base.files, *spec.scenes.files]
+    make_folder(folder)
+    protect_inputs((folder / name for name in (*_RESULTS, JOURNAL_NAME)), inputs)
+    with open_journal(folder) as journal:
+        _resume_or_restart(journal, spec, folder, fresh)
+        clear_staging(folder)
+        simulated = _simulate(journal, spec, jobs, scheduler)
+
+        # Imported late, so that their memory never adds to torch's.
+        from foveate.analysis.reports.sweep import write_sweep_files
+
+        with staged(folder, inputs) as scratch, progress("Writing the report", total=None):
+            summary = write_sweep_files(scratch, spec, journal.rows(), simulated)
+    if summary["best"] is None:
+        (folder / "best.yaml").unlink(missing_ok=True)
+    return summary

@@ -1,0 +1,79 @@
+"""What a worker does: the rows of one chunk of points. It needs no file and no torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from foveate.analysis.code_digest import simulator_digest
+from foveate.analysis.metrics import METRICS, NOTES, SPREADS, summarise
+from foveate.analysis.sweeps.axes import Step, as_text
+from foveate.analysis.sweeps.design import DesignSpace
+from foveate.analysis.workload import Recipe
+from foveate.configs.errors import InputError
+from foveate.configs.schema import Config
+from foveate.hw.graph import Graph
+from foveate.sim.result import simulate
+from foveate.sim.schemes import Scheme
+from foveate.sim.workload import IndexMap, Task, Workload
+
+Made = Graph | IndexMap | InputError
+Row = list[Any]
+
+
+class Needs(NamedTuple):
+    maps: tuple[Recipe, ...]
+    """One for each scene."""
+    graphs: dict[Task, Recipe]
+
+    @property
+    def recipes(self) -> tuple[Recipe, ...]:
+        return (*self.maps, *self.graphs.values())
+
+
+@dataclass(frozen=True)
+class Chunk:
+    first: int
+    """The number of its first point."""
+    points: list[tuple[Step, Needs]]
+    made: Mapping[Recipe, Made]
+    space: DesignSpace
+    key_types: tuple[type, ...]
+    schemes: tuple[Scheme, ...]
+    scenes: int
+    digest: str
+
+    def get(self, recipe: Recipe) -> Any:
+        if isinstance(made := self.made[recipe], InputError):
+            raise InputError(str(made))
+        return made
+
+
+def _outcome(chunk: Chunk, config: Config, needs: Needs, scheme: Scheme) -> Row:
+    graphs = {task: chunk.get(needs.graphs[task]) for task in scheme.tasks(config.placement)}
+    # Only a sensor that samples reads the map.
+    recipes = needs.maps if scheme.sampling == "sensor" else needs.maps[:1] * chunk.scenes
+    frames = {
+        recipe: simulate(config, Workload(chunk.get(recipe), graphs), scheme).to_json()
+        for recipe in dict.fromkeys(recipes)
+    }
+    values, notes = summarise([frames[recipe] for recipe in recipes])
+    return [*values, *notes]
+
+
+def evaluate(chunk: Chunk) -> list[Row]:
+    if chunk.digest != simulator_digest():
+        raise InputError("a worker has another version of Foveate; install this one on every machine")
+    blank = [None] * (len(METRICS) + len(SPREADS) * (chunk.scenes > 1) + len(NOTES))
+    rows = []
+    for number, (point, needs) in enumerate(chunk.points, start=chunk.first):
+        cells = [
+            as_text(v) if kind is str else kind(v) for kind, v in zip(chunk.key_types, point, strict=True)
+        ]
+        config = None
+        for scheme in chunk.schemes:
+            try:
+                config = config or chunk.space.config(point)
+                rows.append([*cells, scheme.name, *_outcome(chunk, config, needs, scheme), number, ""])
+            except InputError as error:
+                rows.append([*cells, scheme.name, *blank, number, str(error)])
+    return rows

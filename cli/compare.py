@@ -1,0 +1,62 @@
+"""`foveate compare`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foveate import analysis
+from foveate.analysis.metrics import TOTALS
+from foveate.analysis.wording import rounded
+from foveate.cli.options import OutOption, SchemesOption
+from foveate.cli.tables import print_table
+from foveate.sim.timeline import STAGES
+
+
+def _signed(value: float) -> str:
+    return f"{'+' if value > 0 else ''}{rounded(value)}" if value else ""
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    return [rounded(row["a"]), rounded(row["b"]), _signed(row["difference"])]
+
+
+def _setting(value: Any) -> str:
+    return (
+        "(its curves)" if isinstance(value, dict) else value if isinstance(value, str) else json.dumps(value)
+    )
+
+
+def command(
+    a: Annotated[Path, typer.Argument(help="A run's folder or its result.json.")],
+    b: Annotated[Path, typer.Argument(help="Another.")],
+    schemes: SchemesOption = None,
+    out: OutOption = Path("out/compare"),
+) -> None:
+    """Show two runs stage by stage.
+
+    Example: foveate compare out/stacked out/flat --schemes solo
+    """
+    result = analysis.compare(a, b, schemes=schemes, out=out)
+    print(f"A is {a} and B is {b}.")
+    if result["settings"]:
+        rows = ([row["key"], _setting(row["a"]), _setting(row["b"])] for row in result["settings"])
+        print_table(["Setting", "A", "B"], rows, left=(0, 1, 2))
+    else:
+        print("Their configs and scenes are the same.")
+    by_scheme: dict[str, dict[str, dict[str, Any]]] = {}
+    for row in result["rows"]:
+        by_scheme.setdefault(row["scheme"], {})[row["metric"]] = row
+    for scheme, metrics in by_scheme.items():
+        pairs = {
+            stage: [metrics[f"stages.{stage}.{q}"] for q in ("critical_ms", "energy_mj")] for stage in STAGES
+        }
+        pairs["total"] = [metrics["latency_ms"], metrics["energy_mj"]]
+        used = {stage: pair for stage, pair in pairs.items() if any(row["a"] or row["b"] for row in pair)}
+        print_table(
+            [scheme, "A (ms)", "B (ms)", "B − A", "A (mJ)", "B (mJ)", "B − A"],
+            ([stage, *_cells(time), *_cells(energy)] for stage, (time, energy) in used.items()),
+        )
+        print("; ".join("{}: {} to {}".format(name, *_cells(metrics[name])) for name in TOTALS[2:]))
+    print(f"\nTable: {out / 'compare.csv'}")

@@ -1,0 +1,69 @@
+"""`foveate sweep`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate import analysis
+from foveate.analysis.metrics import TOTALS
+from foveate.analysis.wording import rounded
+from foveate.cli.options import SetOption
+from foveate.cli.tables import print_table
+
+
+def command(
+    file: Annotated[
+        str, typer.Argument(help="A sweep's YAML file, or an example: adc, link, array or budget.")
+    ],
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Worker processes. The default is one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    overrides: SetOption = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Discard the work in the folder; do not resume.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder for the results. The default is out/sweep-NAME."),
+    ] = None,
+) -> None:
+    """Simulate a grid or a sample of designs, and find the best.
+
+    Example: foveate sweep adc --out out/adc
+    """
+    out = out or Path("out") / f"sweep-{Path(file).stem}"
+    summary = analysis.sweep(
+        file, out=out, overrides=overrides or (), jobs=jobs, scheduler=scheduler, fresh=fresh
+    )
+    for warning in summary["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
+    resumed = summary["points"] - summary["simulated_points"]
+    print(
+        f"{summary['points']:,} points" + (f", of which {resumed:,} were already done." if resumed else ".")
+    )
+    print(
+        "{valid_rows:,} valid rows, {feasible_rows:,} feasible, {front_rows:,} on the front.".format(
+            **summary
+        )
+    )
+    for error, rows in list(summary["errors"].items())[:3]:
+        print(f"  {rows:,} invalid: {error}")
+    if best := summary["best"]:
+        keys = [key for axis in summary["axes"] for key in axis]
+        metrics = dict.fromkeys(
+            [*(o["name"] for o in summary["objectives"] if o["name"] not in keys), *TOTALS]
+        )
+        settings = [[name, str(best[name])] for name in (*keys, "scheme", "bottleneck")]
+        print_table(
+            ["The best design", ""], [*settings, *([name, rounded(best[name], 4)] for name in metrics)]
+        )
+        print(f"Run it: foveate run --config {out / 'best.yaml'} --schemes {best['scheme']}")
+    elif summary["valid_rows"]:
+        for constraint in summary["constraints"]:
+            print(f"  {constraint['rows']:,} meet {constraint['text']}")
+    print(f"Report: {out / 'report.html'}")
