@@ -1,6 +1,7 @@
 """Refitting the GPU's and the NPU's profiles to measurements."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from foveate.analysis.frame import input_files
 from foveate.analysis.paper import HRNET_TABLE, LATENCY_TABLES
 from foveate.analysis.progress import progress
 from foveate.configs.device import PROFILE_FORMAT, PROFILE_KIND, Curve, CurvePoint
-from foveate.configs.errors import InputError
+from foveate.configs.errors import InputError, suggest
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.configs.schema import DevicesConfig
 from foveate.formats.measurements import FrameMeasurement, NetworkMeasurement, read_measurements
@@ -28,11 +29,23 @@ _DIRECT_WEIGHT = 1e3
 """A network's own measurement outweighs what a whole frame implies of it."""
 _ROUNDS = 3
 """Latencies add, unless work overlaps. Then each round corrects the last for the overlap."""
+_OTHER_NAMES = re.compile(r".+:.+|saliency-\d+|gt-vit(-d\d+-h\d+-w\d+-p[\d.]+)?")
 _FIT_COLUMNS = ("what", "measured_ms", "model_ms", "error_percent", "role")
 
 
 def _knot(measurement: NetworkMeasurement) -> Knot:
     return Knot(measurement.device, measurement.network, measurement.pixels)
+
+
+def _check_name(row: NetworkMeasurement, devices: DevicesConfig) -> None:
+    """A curve under a name that no network has would never be used."""
+    known = [name for _, profile in devices for name in profile.networks]
+    if row.network not in known and not _OTHER_NAMES.fullmatch(row.network):
+        from foveate.models.backbones import BACKBONES
+
+        if row.network not in BACKBONES:
+            names = dict.fromkeys([*BACKBONES, *known])
+            raise InputError(f"{row.place}: unknown network {row.network!r}; {suggest(row.network, names)}")
 
 
 def _profiled(result: FrameResult) -> dict[Knot, Job]:
@@ -100,7 +113,7 @@ def _fit_row(what: str, measured_ms: float, model_ms: float, role: str) -> dict[
     return dict(zip(_FIT_COLUMNS, values, strict=True))
 
 
-def _warnings(devices: DevicesConfig, fitted: Iterable[Knot], open_knots: Iterable[Knot]) -> list[str]:
+def _warnings(devices: DevicesConfig, fitted: Collection[Knot], open_knots: Iterable[Knot]) -> list[str]:
     warnings = []
     curves = {knot[:2] for knot in fitted}
     for device in sorted({device for device, _ in curves}):
@@ -108,6 +121,14 @@ def _warnings(devices: DevicesConfig, fitted: Iterable[Knot], open_knots: Iterab
         if kept := [name for name in profile.networks if (device, name) not in curves]:
             warnings.append(
                 f"The {device} keeps {profile.name}'s curves for {', '.join(kept)}: none was measured."
+            )
+    for device, network in sorted(curves):
+        old = getattr(devices, device).networks.get(network)
+        pixels = [knot.pixels for knot in fitted if knot[:2] == (device, network)]
+        if old and (min(pixels) > old.points[0].pixels or max(pixels) < old.points[-1].pixels):
+            warnings.append(
+                f"The new {network} curve replaces the old one whole, and covers only {min(pixels):,} to "
+                f"{max(pixels):,} pixels; other sizes will be extrapolated."
             )
     if names := sorted({f"{knot.network} on the {knot.device}" for knot in open_knots}):
         warnings.append(
@@ -142,6 +163,8 @@ def calibrate(
     base = load_config(config, overrides)
     start = base.devices
     direct = [row for row in rows if isinstance(row, NetworkMeasurement)]
+    for measured in direct:
+        _check_name(measured, start)
     cells = []
     with progress("Lowering the networks", total=len(rows) - len(direct)) as advance:
         for row in rows:

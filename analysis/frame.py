@@ -9,7 +9,7 @@ from foveate.analysis.progress import progress
 from foveate.analysis.scene import Gaze, load_scene
 from foveate.analysis.workload import build_workload, kernel_radius
 from foveate.configs.load import ConfigSource, Overrides, load_config
-from foveate.formats.output import make_folder, staged, stamp
+from foveate.formats.output import staged, stamp
 from foveate.formats.photo import Fit
 from foveate.sim.result import simulate
 from foveate.sim.schemes import schemes_named
@@ -41,8 +41,6 @@ def run(
     scene, photo = load_scene(image, gaze)
     fit = Fit(scene.size, design.workload.frame)
     point = fit.to_frame(scene.gaze)
-    if out is not None:
-        make_folder(Path(out))
     with progress("Simulating", total=3) as advance:
         workload = build_workload(design, point, chosen)
         advance(1)

@@ -85,9 +85,7 @@ def _read_table(path: Path) -> pd.DataFrame:
         if path.suffix.lower() == ".parquet":
             return pd.read_parquet(path)
         # `null` is a swept value, not a missing one.
-        return pd.read_csv(
-            path, keep_default_na=False, na_values=[""], low_memory=False, float_precision="round_trip"
-        )
+        return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'cannot be read'}") from None
     except ValueError as error:

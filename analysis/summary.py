@@ -44,3 +44,9 @@ def flags(schemes: Mapping[str, Any]) -> list[str]:
         for flag in scheme["flags"]:
             raisers.setdefault(flag, []).append(name)
     return [f"{', '.join(names)}: {flag}" for flag, names in raisers.items()]
+
+
+def area_note(config: Mapping[str, Any]) -> str:
+    """Which devices have no area, if any."""
+    names = [f"the {name.upper()}" for name, device in config["devices"].items() if not device["area_mm2"]]
+    return f"The area leaves out {' and '.join(names)}." if names else ""

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foveate import analysis
-from foveate.analysis.summary import flags, headline
+from foveate.analysis.summary import area_note, flags, headline
 from foveate.analysis.wording import rounded
 from foveate.cli.options import ConfigOption, OutOption, SchemesOption, SetOption
 from foveate.cli.tables import print_table
@@ -53,7 +53,7 @@ def command(
         left=(0, len(_TOTALS) + 1),
     )
     print(*headline(frames), sep="\n")
-    print(f"\nNote: saliency is a {scene['saliency']}, not a trained network.")
+    print(f"\nNote: saliency is a {scene['saliency']}, not a trained network. {area_note(result['config'])}")
     for flag in flags(frames):
         print(f"Note: {flag}")
     print(f"\nReport: {out / 'report.html'}")

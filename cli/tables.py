@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-_PIPE_WIDTH = 200
+_PIPE_WIDTH = 120
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: Container[int] = (0,)) -> None:

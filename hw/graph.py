@@ -53,6 +53,8 @@ class Graph:
     """Names the architecture; a device profile's measurements are looked up by it."""
     input_pixels: int
     ops: tuple[Op, ...]
+    variant_of: tuple[str, float] | None = None
+    """For a resized network, the name of the usual one, and this one's MACs over that one's."""
 
     @cached_property
     def macs(self) -> int:
@@ -74,9 +76,10 @@ class Graph:
         return hash(self.digest)
 
     def to_json(self) -> str:
-        return json.dumps([self.name, self.input_pixels, [astuple(op) for op in self.ops]])
+        return json.dumps([self.name, self.input_pixels, [astuple(op) for op in self.ops], self.variant_of])
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        name, pixels, rows = json.loads(text)
-        return cls(name, pixels, tuple(Op(row[0], row[1], tuple(row[2]), *row[3:]) for row in rows))
+        name, pixels, rows, variant_of = json.loads(text)
+        ops = tuple(Op(row[0], row[1], tuple(row[2]), *row[3:]) for row in rows)
+        return cls(name, pixels, ops, variant_of and tuple(variant_of))

@@ -4,6 +4,7 @@ Sizes are (width, height).
 """
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -29,6 +30,7 @@ from foveate.models.weightless import weightless
 GAZE_KEY = "workload.gaze_network"
 GT_VIT = "gt-vit"
 _PAPER_GT_VIT = (8, 6, 384, 0.3)
+_PAPER_SALIENCY_CHANNELS = 96
 
 
 def prior_index_map(
@@ -77,7 +79,20 @@ def gaze_graph(
         )
     inputs = (_image(1, eye), saccade.initial_state(torch.empty(1, 2, device="meta")))
     with blamed(GAZE_KEY, network, f"cannot run on a {eye[0]}×{eye[1]} eye image"):
-        return lower(GazeTracker(gaze=gaze, saccade=saccade), inputs, name=name, input_pixels=eye[0] * eye[1])
+        graph = lower(
+            GazeTracker(gaze=gaze, saccade=saccade), inputs, name=name, input_pixels=eye[0] * eye[1]
+        )
+    if name == network:
+        return graph
+    depth, heads, width, prune_fraction = _PAPER_GT_VIT
+    usual = gaze_graph(
+        network=GT_VIT, eye=eye, depth=depth, heads=heads, width=width, prune_fraction=prune_fraction
+    )
+    return _as_variant(graph, usual)
+
+
+def _as_variant(graph: Graph, usual: Graph) -> Graph:
+    return replace(graph, variant_of=(usual.name, graph.macs / usual.macs))
 
 
 def saliency_graph(*, sample: Size, channels: int, kernel_radius: int, separable: bool) -> Graph:
@@ -96,7 +111,13 @@ def saliency_graph(*, sample: Size, channels: int, kernel_radius: int, separable
             torch.empty(1),
             Reference(_image(3, sample), torch.empty(1, 2)),
         )
-    return lower(planner, inputs, name=f"saliency-{channels}", input_pixels=sample[0] * sample[1])
+    graph = lower(planner, inputs, name=f"saliency-{channels}", input_pixels=sample[0] * sample[1])
+    if channels == _PAPER_SALIENCY_CHANNELS:
+        return graph
+    usual = saliency_graph(
+        sample=sample, channels=_PAPER_SALIENCY_CHANNELS, kernel_radius=kernel_radius, separable=separable
+    )
+    return _as_variant(graph, usual)
 
 
 def segmentation_graph(*, backbone: str, size: Size, classes: int) -> Graph:

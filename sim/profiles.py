@@ -42,8 +42,15 @@ def _on_curve(curve: Curve, pixels: int) -> tuple[float, SourceKind]:
 
 def estimate(profile: DeviceProfile, graph: Graph) -> Estimate:
     curve = profile.networks.get(graph.name)
+    if curve is None and graph.variant_of and graph.variant_of[0] in profile.networks:
+        usual, ratio = graph.variant_of
+        flag = f"{profile.name} has no curve for {graph.name}, so that of {usual} is scaled by their MACs."
+        return Estimate(_on_curve(profile.networks[usual], graph.input_pixels)[0] * ratio, "assumed", flag)
     if curve is None:
-        flag = f"{profile.name} has no curve for {graph.name}, so its latency is a roofline estimate."
+        flag = (
+            f"{profile.name} has no curve for {graph.name}, so its latency is a roofline estimate, "
+            "which can be several times too low."
+        )
         return Estimate(roofline_ms(graph, profile.roofline), "assumed", flag)
     latency_ms, source = _on_curve(curve, graph.input_pixels)
     low, high = curve.points[0].pixels, curve.points[-1].pixels
@@ -53,4 +60,4 @@ def estimate(profile: DeviceProfile, graph: Graph) -> Estimate:
         f"{graph.name} on {profile.name} is extrapolated: its input has {graph.input_pixels:,} pixels, "
         f"and the curve covers {low:,} to {high:,}."
     )
-    return Estimate(latency_ms, source, flag)
+    return Estimate(latency_ms, "assumed", flag)

@@ -50,7 +50,9 @@ def _camera_keys(prefix: str, sensor: CameraSensorConfig) -> dict[str, _Keys]:
     }
 
 
-def stage_sources(config: Config, jobs: Iterable[Job]) -> dict[str, tuple[SourceKind, SourceKind]]:
+def stage_sources(
+    config: Config, jobs: Iterable[Job], *, sparse: bool
+) -> dict[str, tuple[SourceKind, SourceKind]]:
     """For each stage, the source of its latency and that of its energy."""
 
     def of(keys: Iterable[str]) -> SourceKind:
@@ -64,6 +66,13 @@ def stage_sources(config: Config, jobs: Iterable[Job]) -> dict[str, tuple[Source
     sources = {stage: (of(latency), of(energy)) for stage, (latency, energy) in keys.items()}
     eye = _camera_keys("eye_camera.", config.eye_camera.sensor).values()
     sources["eye_camera"] = joined((of(latency), of(energy)) for latency, energy in eye)
+    adc = config.sensor.adc
+    if (adc.bits, adc.type) != (8, "single-slope"):
+        # The conversion time is given for that ADC alone; any other follows an assumed law.
+        sources["readout"] = "assumed", "assumed"
+    if sparse:
+        prior = of(["workload.sampler.prior_peak", "workload.sampler.prior_width"])
+        sources["readout"] = joined([sources["readout"], (prior, prior)])
     for job in jobs:
         # A job's energy is a power times its latency, so it is no better known than that.
         pair = job.latency_source, weakest([job.latency_source, job.energy_source])

@@ -152,7 +152,9 @@ def simulate(config: Config, workload: Workload, scheme: Scheme) -> FrameResult:
         flags.append(
             f"It cannot reach {config.workload.fps:g} fps, so power is given at its {max_fps:.3g} fps."
         )
-    sources = stage_sources(config, jobs)
+    if config.sources["sensor.channels"].paper_only and config.sensor.color == "bayer":
+        flags.append("Each Bayer pixel is sent three times, as `paper` has it; set sensor.channels to null.")
+    sources = stage_sources(config, jobs, sparse=scheme.sampling == "sensor")
     energy_mj = sum(stage_pj.values()) / _PJ_PER_MJ
     return FrameResult(
         latency_ms=_settled(path[-1].end_ms),

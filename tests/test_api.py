@@ -11,6 +11,10 @@ API_PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text()
 SNAPSHOT = {
     "array_cycles": "(topology, *, config='paper', overrides=(), out=None)",
     "calibrate": "(measurements=(), *, config='paper', overrides=(), out=None)",
+    "compare": "(a, b, *, schemes=None, out=None)",
+    "plot": "(results, *, kind='latency', schemes=None, normalize_to=None, x=None, y=None, value=None, "
+    "width_in=7.0, style=None, format='png', out=None)",
+    "sweep": "(file, *, out, overrides=(), jobs=None, scheduler=None, fresh=False)",
     "reproduce": "(*, out=None)",
     "run": "(image=None, *, gaze=None, config='paper', overrides=(), schemes=None, out=None)",
     "load_config": "(source='paper', overrides=())",

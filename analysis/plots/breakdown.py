@@ -43,8 +43,9 @@ BREAKDOWNS = {
         "energy_mj",
         "Energy (mJ)",
         _columns("stages", STAGES, "energy_mj"),
-        ("segmentation", "esnet", "idle"),
-        "Without the networks and idle",
+        # The accelerator's weights count under DRAM, and a GPU's under its network, so both must go.
+        ("segmentation", "esnet", "dram", "idle"),
+        "Without the networks, DRAM and idle",
     ),
     "power": Breakdown(
         "power_mw", "Power (mW)", _columns("parts", PARTS, "power_mw"), ("soc",), "Without the SoC"

@@ -14,6 +14,7 @@ from foveate.sim.workload import IndexMap
 
 _MOST_DOTS_A_SIDE = 200
 _MOST_PIXELS_A_SIDE = 1500
+_MOST_ADC_COLUMNS = 512
 
 
 def samples_figure(
@@ -31,7 +32,7 @@ def samples_figure(
     shown = "" if thinning == 1 else f" (1 in {thinning**2} shown)"
     left.set(title=f"Sampled pixels{shown} and the gaze", xlim=(0, width), ylim=(height, 0))
     right.imshow(warped, interpolation="nearest", extent=(0, warped.shape[1], warped.shape[0], 0))
-    right.set_title(f"The {warped.shape[1]}×{warped.shape[0]} image that the sensor delivers")
+    right.set_title(f"The {warped.shape[1]}×{warped.shape[0]} image of the samples")
     return figure
 
 
@@ -39,11 +40,16 @@ def adc_load_figure(plans: Mapping[str, ReadPlan]) -> Figure:
     figure = new_figure(0.5 + 1.15 * len(plans))
     panels = figure.subplots(len(plans), 1, sharex=True, squeeze=False)[:, 0]
     for axes, (name, plan) in zip(panels, plans.items(), strict=True):
-        loads = plan.loads
-        image = axes.imshow(loads, aspect="auto", cmap="magma_r", vmin=0, interpolation="nearest")
+        loads, (groups, width) = plan.loads, plan.loads.shape
+        # Each drawn column shows the busiest of its ADCs, so that none is lost between pixels.
+        pooled = np.maximum.reduceat(loads, np.arange(0, width, -(-width // _MOST_ADC_COLUMNS)), axis=1)
+        extent = (-0.5, width - 0.5, groups - 0.5, -0.5)
+        image = axes.imshow(
+            pooled, aspect="auto", cmap="magma_r", vmin=0, interpolation="nearest", extent=extent
+        )
         axes.set_title(
-            f"{name}: {plan.slots:,} slots; the busiest ADC converts {loads.max():,} values, "
-            f"and the mean one {loads.mean():,.1f}"
+            f"{name.capitalize()}. Slots: {plan.slots:,}. Conversions by the busiest ADC: {loads.max():,}; "
+            f"by the mean one: {loads.mean():,.1f}"
         )
         axes.set_ylabel("Sub-group")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))

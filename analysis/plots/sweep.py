@@ -31,6 +31,19 @@ def _scale(axes: Axes, which: str, values: pd.Series) -> None:
         axes.ticklabel_format(axis="x" if which == "x" else "y", useOffset=False)
 
 
+def _near(
+    table: pd.DataFrame, feasible: pd.DataFrame, front: pd.DataFrame, columns: Sequence[str]
+) -> pd.DataFrame:
+    """The rows that can be drawn without squashing the front and most feasible designs into a corner."""
+    keep = pd.Series(True, index=table.index)
+    for column in columns if len(front) else ():
+        ends = [*feasible[column].quantile([0.25, 0.75]).dropna(), front[column].min(), front[column].max()]
+        reach = 1.5 * (max(ends) - min(ends))
+        if reach:
+            keep &= table[column].between(min(ends) - reach, max(ends) + reach)
+    return table[keep] if keep.any() else table
+
+
 def front_figure(
     table: pd.DataFrame,
     front: pd.DataFrame,
@@ -59,7 +72,7 @@ def front_figure(
             axes.scatter(
                 best[x],
                 best[y],
-                s=90,
+                s=max(150, 9 * size),
                 marker="*",
                 color="#FF2D2D",
                 edgecolors="white",
@@ -67,12 +80,19 @@ def front_figure(
                 label="Best",
             )
         axes.set(xlabel=metric_label(x), ylabel=metric_label(y))
-        _scale(axes, "x", table[x])
-        _scale(axes, "y", table[y])
+        near = _near(table, table[feasible], front, (x, y))
+        _scale(axes, "x", near[x])
+        _scale(axes, "y", near[y])
+        if len(near) < len(table):
+            axes.dataLim.update_from_data_xy(pd.concat([near, front])[[x, y]].to_numpy(float), ignore=True)
+            axes.autoscale_view()
+            axes.set_title(
+                f"{len(table) - len(near):,} of {len(table):,} designs lie further out", loc="right", size=7
+            )
         axes.grid()
     legend = legend_above(figure, panels[0].get_legend_handles_labels()[0])
     for handle in legend.legend_handles:
-        handle.set_sizes([30])  # type: ignore[union-attr]
+        handle.set_sizes([120 if handle.get_label() == "Best" else 30])  # type: ignore[union-attr]
     return figure
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from foveate.analysis.plots.style import COLOURS, new_figure, stage_legend
@@ -14,15 +15,16 @@ _RESOLUTION = 1 / 1500
 _CRITICAL = "Critical path"
 
 
-def _merged(spans: Iterable[Span], gap_ms: float) -> dict[str, list[tuple[float, float]]]:
-    """Each stage's stretches of work, as start and end."""
-    runs: dict[str, list[tuple[float, float]]] = {}
+def _merged(spans: Iterable[Span], gap_ms: float) -> dict[str, list[tuple[float, float, float]]]:
+    """Each stage's stretches of work, as start, end and the time in it that is busy."""
+    runs: dict[str, list[tuple[float, float, float]]] = {}
     for span in sorted(spans, key=lambda span: span.start_ms):
-        stretches = runs.setdefault(span.activity.stage, [])
+        stretches, busy_ms = runs.setdefault(span.activity.stage, []), span.end_ms - span.start_ms
         if stretches and span.start_ms - stretches[-1][1] <= gap_ms:
-            stretches[-1] = stretches[-1][0], max(stretches[-1][1], span.end_ms)
+            start_ms, end_ms, so_far_ms = stretches[-1]
+            stretches[-1] = start_ms, max(end_ms, span.end_ms), so_far_ms + busy_ms
         else:
-            stretches.append((span.start_ms, span.end_ms))
+            stretches.append((span.start_ms, span.end_ms, busy_ms))
     return runs
 
 
@@ -42,8 +44,10 @@ def timeline_figure(scheme: str, result: FrameResult) -> Figure:
     axes = figure.subplots()
     for row, spans in enumerate(rows.values()):
         for stage, stretches in _merged(spans, least_ms).items():
-            bars = [(start, max(end - start, least_ms)) for start, end in stretches]
-            axes.broken_barh(bars, (row - 0.35, 0.7), facecolors=COLOURS[stage])
+            bars = [(start, max(end - start, least_ms)) for start, end, _ in stretches]
+            duties = [min(1, busy / width) for (_, _, busy), (_, width) in zip(stretches, bars, strict=True)]
+            colours = [to_rgba(COLOURS[stage], 0.15 + 0.85 * duty) for duty in duties]
+            axes.broken_barh(bars, (row - 0.35, 0.7), facecolors=colours)
     axes.axhline(0.5, color="#888888", linewidth=0.5)
     axes.set_yticks(range(len(rows)), list(rows))
     axes.set(

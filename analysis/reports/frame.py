@@ -14,14 +14,15 @@ from foveate.analysis.plots.sensor import adc_load_figure, samples_figure
 from foveate.analysis.plots.style import save, styled
 from foveate.analysis.plots.timeline import timeline_figure
 from foveate.analysis.reports.page import write_report
-from foveate.analysis.summary import flags, focus_scheme, headline
+from foveate.analysis.summary import area_note, flags, focus_scheme, headline
 from foveate.analysis.trace import perfetto_trace
 from foveate.configs.schema import Config
 from foveate.configs.sources import SOURCE_KINDS
 from foveate.formats.output import write_json
 from foveate.sim.geometry import Geometry
-from foveate.sim.readout import preview_plan, sparse_plan
+from foveate.sim.readout import full_plan, preview_plan, sparse_plan
 from foveate.sim.result import FrameResult
+from foveate.sim.schemes import SCHEMES
 from foveate.sim.signal import deliver
 from foveate.sim.workload import IndexMap
 
@@ -53,10 +54,10 @@ def write_frame_files(
     schemes, sensor = result["schemes"], config.sensor
     focus = focus_scheme(schemes)
     geometry = Geometry.of(sensor, config.workload.frame)
-    plans = {
-        "Preview": preview_plan(geometry, config.workload.sample, sensor.stagger_preview),
-        "Samples": sparse_plan(geometry, index_map),
-    }
+    plans = {"frame": full_plan(geometry)}
+    if SCHEMES[focus].sampling == "sensor":
+        preview = preview_plan(geometry, config.workload.sample, sensor.stagger_preview)
+        plans = {"preview": preview, "samples": sparse_plan(geometry, index_map)}
     warped = deliver(image, index_map, sensor, droop_percent=frames[focus].droop_percent)
     with styled():
         rows = {name: metric_row(scheme) for name, scheme in schemes.items()}
@@ -78,6 +79,7 @@ def write_frame_files(
         "focus": focus,
         "headline": headline(schemes),
         "flags": flags(schemes),
+        "area_note": area_note(result["config"]),
         "constants": _constants(config),
     }
     write_report(folder, "frame.html.j2", values)

@@ -101,6 +101,14 @@ def _reduce(graph: GraphBuilder, call: Call) -> None:
     _rowwise(graph, call, "reduce", call.args[0].numel() // max(call.outputs[0].numel(), 1))
 
 
+def _adaptive_mean(graph: GraphBuilder, call: Call) -> None:
+    """Each output is the mean of one window, taken here as the largest."""
+    features, result = call.args[0], call.outputs[0]
+    sides = zip(features.shape[-2:], result.shape[-2:], strict=True)
+    window = math.prod(-(-side // count) + (side % count != 0) for side, count in sides)
+    graph.emit("reduce", call.inputs, [result], m=result.numel(), n=window)
+
+
 def _rowwise(graph: GraphBuilder, call: Call, kind: str, n: int) -> None:
     graph.emit(kind, call.inputs, call.outputs[:1], m=call.args[0].numel() // max(n, 1), n=n)
 
@@ -174,6 +182,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["softmax", "safe_softmax"], _softmax),
     "layer_norm": _layer_norm,
     **dict.fromkeys(["sum", "mean", "amax"], _reduce),
+    "adaptive_avg_pool2d": _adaptive_mean,
     "convolution": _convolution,
     "linear": _linear,
     **dict.fromkeys(["matmul", "mm", "bmm", "mv", "dot"], _product(0)),

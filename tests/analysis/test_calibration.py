@@ -46,15 +46,16 @@ def test_a_users_measurements_become_a_profile_that_run_follows(tmp_path):
     text = "My GPU\nNetwork;Width;Height;Latency (ms)\nHRNet-W32;100;100;4,5\nhrnet-w32;200;100;9,5\n"
     result = calibrate(write(tmp_path, text), out=tmp_path)
     assert "keeps jetson-orin-nx's curves for" in result["warnings"][0]
+    assert "covers only 10,000 to 20,000 pixels" in result["warnings"][1]
     solo = run(overrides={"devices.gpu": str(tmp_path / "gpu.yaml")}, schemes=["solo"])["schemes"]["solo"]
     assert solo["stages"]["segmentation"]["critical_ms"] == pytest.approx(4.5 + 5 * 0.44)
     assert solo["stages"]["segmentation"]["latency_source"] == "calibrated"
 
 
 def test_a_dip_in_the_measurements_is_levelled(tmp_path):
-    profile = calibrate(write(tmp_path, NETWORKS + "n,1,1,10\nn,2,2,5\nn,3,3,20\n"))["profiles"]["gpu"]
+    profile = calibrate(write(tmp_path, NETWORKS + "m:n,1,1,10\nm:n,2,2,5\nm:n,3,3,20\n"))["profiles"]["gpu"]
     # The level x that minimises (x/10 − 1)² + (x/5 − 1)² is 6.
-    assert [point["latency_ms"] for point in profile["networks"]["n"]["points"]] == [6, 6, 20]
+    assert [point["latency_ms"] for point in profile["networks"]["m:n"]["points"]] == [6, 6, 20]
 
 
 def test_frames_that_cannot_separate_two_networks_say_so_and_still_fit(tmp_path):
@@ -68,6 +69,7 @@ def test_frames_that_cannot_separate_two_networks_say_so_and_still_fit(tmp_path)
     [
         ("a,b,c\n1,2,3\n", "no header"),
         ("network,width,height,latency_s\nn,1,1,1\n", "m.csv:1: the column latency_ms is missing"),
+        (NETWORKS + "hrnet,1,1,3\n", "m.csv:2: unknown network 'hrnet'; did you mean hrnet-w32"),
         (NETWORKS, "no measurements"),
         (NETWORKS + "n,1,1,-3\n", "m.csv:2: latency_ms must be a positive number"),
         (NETWORKS + "n,1,1,4,5\n", "m.csv:2: 5 cells under a header of 4"),

@@ -136,3 +136,36 @@ def test_a_run_never_overwrites_its_photo(tmp_path):
 @pytest.mark.parametrize(("side", "radius"), [(64, 35), (80, 45), (120, 50), (72, 40), (240, 100), (1, 1)])
 def test_the_kernel_follows_the_papers_sizes(side, radius):
     assert kernel_radius(load_config("paper", {"workload.sample": side}).workload) == radius
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [
+        ("workload.gt_vit.depth", [4, 8, 16]),
+        ("workload.gt_vit.prune_fraction", [0.5, 0.3, 0]),
+        ("workload.saliency_channels", [95, 96, 97]),
+    ],
+)
+def test_a_larger_esnet_is_slower_on_the_gpu_and_the_npu(key, values):
+    runs = [run(overrides={key: value}, schemes=["sbs+gpu", "sbs+npu"])["schemes"] for value in values]
+    for scheme in ("sbs+gpu", "sbs+npu"):
+        smaller, usual, larger = (schemes[scheme]["latency_ms"] for schemes in runs)
+        assert smaller < usual < larger
+        assert "scaled by their MACs" in " ".join(runs[2][scheme]["flags"])
+
+
+def test_a_readout_is_no_better_known_than_the_prior_and_the_adc_law(result):
+    def source(schemes, name):
+        return schemes[name]["stages"]["readout"]["latency_source"]
+
+    assert source(result["schemes"], "sub+gpu") == "calibrated"
+    assert source(result["schemes"], "solo") == "assumed"
+    assert (
+        source(run(overrides={"sensor.adc.bits": 12}, schemes=["sub+gpu"])["schemes"], "sub+gpu") == "assumed"
+    )
+
+
+def test_bayer_on_the_papers_three_channels_is_flagged():
+    for preset, flagged in (("paper", True), ("realistic", False)):
+        solo = run(config=preset, overrides={"sensor.color": "bayer"}, schemes=["solo"])["schemes"]["solo"]
+        assert ("sent three times" in " ".join(solo["flags"])) == flagged

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-COMMANDS = ["", "run", "reproduce", "calibrate", "hw", "hw cycles"]
+COMMANDS = ["", "run", "sweep", "plot", "compare", "reproduce", "calibrate", "hw", "hw cycles"]
 
 NETWORK = """
 from torch import nn
@@ -64,6 +64,14 @@ def test_a_network_outside_the_package_is_the_backbone(foveate, tmp_path):
         macs[width] = next(net["macs"] for net in solo["networks"] if net["name"] == f"nets_{width}:tiny")
     # The first convolution alone grows by 59 × 59 positions × 27 taps × 24 channels.
     assert macs[32] - macs[8] >= 59 * 59 * 27 * 24
+
+
+def test_a_backbone_of_supported_operators_runs_on_the_accelerator(foveate, tmp_path):
+    (tmp_path / "plain.py").write_text(NETWORK.replace("WIDTH", "8"))
+    keys = ["--set", "workload.backbone=plain:tiny", "--set", "placement.segmentation=acc"]
+    assert foveate("run", *keys, "--schemes", "solo")[0] == 0
+    solo = json.loads((tmp_path / "out/run/result.json").read_text())["schemes"]["solo"]
+    assert {net["processor"] for net in solo["networks"]} == {"acc"}
 
 
 def test_hw_cycles_gives_scale_sims_count_and_keeps_names_as_text(foveate, tmp_path):

@@ -168,7 +168,10 @@ def test_a_held_frame_keeps_the_sensor_busy():
 
 def test_a_network_without_a_curve_is_flagged_and_assumed():
     result = run("fr+gpu", graphs=GRAPHS | {"segment_frame": linear("mine", 16, 16, 16)})
-    assert result.flags == ["toy-gpu has no curve for mine, so its latency is a roofline estimate."]
+    assert result.flags == [
+        "toy-gpu has no curve for mine, so its latency is a roofline estimate, "
+        "which can be several times too low."
+    ]
     assert result.stages["segmentation"].latency_source == "assumed"
 
 

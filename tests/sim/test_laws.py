@@ -60,13 +60,13 @@ def profile(**networks):
 @pytest.mark.parametrize(
     ("pixels", "ms", "source", "flagged"),
     [
-        (50, 10, "measured", True),
+        (50, 10, "assumed", True),
         (100, 10, "measured", False),
         (150, 15, "measured", False),
         (200, 20, "measured", False),
         (300, 50, "calibrated", False),
         (400, 80, "calibrated", False),
-        (500, 110, "calibrated", True),
+        (500, 110, "assumed", True),
     ],
 )
 def test_a_curve(pixels, ms, source, flagged):

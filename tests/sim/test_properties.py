@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foveate.configs import load_config
 from foveate.sim.result import simulate
 from foveate.sim.schemes import SCHEMES
 from foveate.sim.workload import Workload
@@ -74,7 +75,7 @@ def test_stages_and_parts_sum_to_the_totals(case):
             assert 0 <= stage.critical_ms <= stage.busy_ms + 1e-9 <= result.latency_ms + 2e-9
         assert result.critical_path[0].start_ms == 0
         assert all(left.end_ms == right.start_ms for left, right in pairwise(result.critical_path))
-        assert result.latency_ms == max(span.end_ms for span in result.spans)
+        assert result.latency_ms == float(f"{max(span.end_ms for span in result.spans):.12g}")
         assert result.max_fps >= 1e3 / result.latency_ms * (1 - 1e-9)
         document = json.loads(json.dumps(result.to_json(), allow_nan=False))
         assert sum(document["latency_share_by_source"].values()) == pytest.approx(1)
@@ -92,6 +93,13 @@ def test_every_byte_sent_is_received_even_through_a_one_line_buffer(case, one_li
         assert result.critical_path[-1].activity.stage == "display"
         for read in result.reads:
             assert read.bytes_sent == read.bytes_received
+        # By its energy, what DRAM took from the last read before segmentation began is all that was sent.
+        last = result.reads[-1]
+        began_ms = min(span.start_ms for span in result.spans if span.activity.stage == "segmentation")
+        stores = [s for s in result.spans if s.activity.unit == "DRAM" and s.activity.label == last.name]
+        stored_pj = sum(span.energy_pj for span in stores if span.end_ms <= began_ms)
+        assert stored_pj == pytest.approx(last.bytes_sent * load_config().dram.pj_per_byte)
+        for read in result.reads:
             assert read.bytes_sent * 8 >= read.pixels * values * overrides["sensor.adc.bits"]
             if one_line:
                 assert read.peak_buffer_pixels <= overrides["workload.frame"][0]
