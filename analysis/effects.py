@@ -38,7 +38,9 @@ def levels(table: pd.DataFrame, knob: Knob, most: int = MOST_LEVELS) -> pd.Serie
     settings = list(table[list(knob)].itertuples(index=False, name=None))
     ordered = sorted(set(settings), key=_natural)
     names: dict[tuple[Any, ...], str] = {}
-    for group in np.array_split(np.arange(len(ordered)), min(most, len(ordered))):
+    size = -(-len(ordered) // most)
+    for start in range(0, len(ordered), size):
+        group = range(start, min(start + size, len(ordered)))
         ends = [" / ".join(dict.fromkeys(map(shown, ordered[index]))) for index in (group[0], group[-1])]
         if len(group) > 1 and isinstance(ordered[0][0], float):
             ends = [f"{ordered[index][0]:.4g}" for index in (group[0], group[-1])]

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from foveate import analysis
-from foveate.analysis.metrics import TOTALS
 from foveate.analysis.wording import rounded
 from foveate.cli.options import OutOption, SchemesOption
 from foveate.cli.tables import print_table
 from foveate.sim.timeline import STAGES
+
+_OTHER_METRICS = ("power_mw", "max_fps", "area_mm2", "sensor.footprint_mm2")
 
 
 def _signed(value: float) -> str:
@@ -58,5 +59,5 @@ def command(
             [scheme, "A (ms)", "B (ms)", "B − A", "A (mJ)", "B (mJ)", "B − A"],
             ([stage, *_cells(time), *_cells(energy)] for stage, (time, energy) in used.items()),
         )
-        print("; ".join("{}: {} to {}".format(name, *_cells(metrics[name])) for name in TOTALS[2:]))
+        print("; ".join("{}: {} to {}".format(name, *_cells(metrics[name])) for name in _OTHER_METRICS))
     print(f"\nTable: {out / 'compare.csv'}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foveate.sim.geometry import Geometry, Indices
 from foveate.sim.workload import IndexMap
@@ -17,8 +18,12 @@ class ReadPlan:
     """The slots that each round takes, and the pixels that it delivers."""
     line_pixels: int
     """Pixels in one line on the link."""
-    loads: Indices
+    loads: NDArray[np.integer]
     """Conversions by each ADC: sub-groups × ADC columns."""
+
+    def __post_init__(self) -> None:
+        # A sweep caches hundreds of plans, and this is most of their size.
+        object.__setattr__(self, "loads", self.loads.astype(np.min_scalar_type(self.loads.max())))
 
     @property
     def slots(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from foveate.analysis.plots.breakdown import BREAKDOWNS, bars_of, draw_bars
 from foveate.analysis.plots.style import COLOURS, PAGE_WIDTH_IN, legend_above, new_figure, stage_legend
@@ -24,6 +24,8 @@ def _scale(axes: Axes, which: str, values: pd.Series) -> None:
     axis = getattr(axes, f"{which}axis")
     if values.min() > 0 and values.max() > 20 * values.min():
         getattr(axes, f"set_{which}scale")("log")
+        if values.max() < 2000 * values.min():
+            axis.set_major_locator(LogLocator(subs=(1, 3)))
         axis.set(major_formatter=StrMethodFormatter("{x:,g}"), minor_formatter=NullFormatter())
     elif (values % 1 == 0).all():
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -148,8 +150,11 @@ def line_figure(means: pd.DataFrame, label: str, width_in: float = PAGE_WIDTH_IN
 
 
 def effects_figure(effects: pd.DataFrame, width_in: float = PAGE_WIDTH_IN) -> Figure:
-    figure = new_figure(0.85 + 0.27 * len(effects), width_in)
-    panels = figure.subplots(1, effects.shape[1], sharey=True, squeeze=False)[0]
+    """The metrics' panels stand side by side, or one over another in a narrow figure."""
+    metrics = effects.shape[1]
+    rows, columns = (metrics, 1) if width_in < 2.4 + 1.1 * metrics else (1, metrics)
+    figure = new_figure(0.5 + rows * (0.35 + 0.27 * len(effects)), width_in)
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, metric in zip(panels, effects, strict=True):
         bars = axes.barh(range(len(effects)), effects[metric], 0.62)
         axes.bar_label(
@@ -165,9 +170,9 @@ def effects_figure(effects: pd.DataFrame, width_in: float = PAGE_WIDTH_IN) -> Fi
         )
         axes.spines["bottom"].set_visible(False)
         axes.tick_params(length=0)
-    panels[0].set_yticks(range(len(effects)), [_wrapped(name) for name in effects.index])
+    panels[0].set_yticks(range(len(effects)), [_wrapped(name, 24) for name in effects.index])
     panels[0].invert_yaxis()
-    figure.supxlabel("The range of the mean over a knob's settings, as a share of the overall mean", size=7.5)
+    figure.supxlabel("Range over a knob's settings, as a share of the mean", size=7.5)
     return figure
 
 

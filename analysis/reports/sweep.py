@@ -14,6 +14,7 @@ from foveate.analysis.plots.style import save, styled
 from foveate.analysis.plots.sweep import axis_figure, effects_figure, front_figure, heatmap_figure
 from foveate.analysis.reports.page import write_report
 from foveate.analysis.sweeps.best import config_yaml
+from foveate.analysis.sweeps.criteria import costs
 from foveate.analysis.sweeps.spec import Sweep
 from foveate.analysis.sweeps.tables import SWEEP_FORMAT, SWEEP_KIND, Gathered, write_tables
 from foveate.analysis.sweeps.worker import Row
@@ -106,6 +107,17 @@ def _spread_out(front: pd.DataFrame) -> pd.DataFrame:
     return front.iloc[[math.ceil(index * (len(front) - 1) / max(count - 1, 1)) for index in range(count)]]
 
 
+def _runner_up(sweep: Sweep, front: pd.DataFrame) -> dict[str, Any] | None:
+    """The best by the second objective of those within 1% of the best, if it gains over 1% there."""
+    if len(sweep.objectives) < 2 or front.empty:
+        return None
+    first, second = costs(front, sweep.objectives[:2]).T
+    near = second[first <= first[0] + 0.01 * abs(first[0])]
+    if near.min() >= second[0] - 0.01 * abs(second[0]):
+        return None
+    return _records(front.iloc[[int(near.argmin())]])[0]
+
+
 def write_sweep_files(folder: Path, sweep: Sweep, rows: Iterable[Row], simulated: int) -> dict[str, Any]:
     gathered = write_tables(folder, sweep, rows)
     front, drawn = gathered.front, gathered.drawn
@@ -129,6 +141,7 @@ def write_sweep_files(folder: Path, sweep: Sweep, rows: Iterable[Row], simulated
         "best_yaml": best_yaml,
         "metrics": [name for name in dict.fromkeys([*asked, *TOTALS]) if name not in sweep.space.keys],
         "front": _records(_spread_out(front)),
+        "runner_up": _runner_up(sweep, front),
         "leaders": _records(gathered.leaders),
         "listed": _records(drawn) if gathered.rows <= _MOST_ROWS_LISTED else [],
         "shown": shown,

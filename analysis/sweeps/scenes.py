@@ -85,6 +85,6 @@ def read_scenes(entry: Any, folder: Path, where: str) -> Scenes:
         raise InputError(f"{where}: there are no photos in {path}")
     scenes = Scenes(_load([(where, file, gaze) for file in files]), tuple(files))
     if gaze is None and len(files) > 1:
-        warning = f"Without a {_GAZE_FILE} the gaze is at each photo's centre, so all have one index map."
+        warning = f"Without a {_GAZE_FILE} the gaze is at each photo's centre, so they hardly differ."
         return replace(scenes, warnings=(warning,))
     return scenes

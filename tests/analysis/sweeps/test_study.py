@@ -198,3 +198,29 @@ def test_shared_work_is_made_once_and_memory_for_it_is_bounded(sweep_file, monke
         monkeypatch.setattr(module, "MAX_HELD_BYTES", 1)
     assert [len(chunk.made) for chunk in chunks.chunks(spec, ())] == [4] * 6
     assert list(map(len, followed)) == [4, 0, 0, 3, 0, 0]
+
+
+@pytest.mark.full
+def test_a_large_sobol_sweep_has_the_brute_force_front_and_a_report_from_a_sample(
+    sweep_file, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("foveate.analysis.sweeps.tables.MOST_ROWS_DRAWN", 3000)
+    axes = "sensor.adc.sub_groups: {from: 0, to: 16}, mipi.lane_mbps: {from: 100, to: 4000}, "
+    axes += "accelerator.rows: [8, 16, 32]"
+    sweep(
+        sweep_file(f"extends: realistic\nschemes: [solo]\nsample: {{points: 10000}}\nsweep: {{{axes}}}"),
+        out=tmp_path,
+    )
+    table = pd.read_parquet(tmp_path / "results.parquet").query("feasible")
+    costs = table[["latency_ms", "energy_mj", "area_mm2"]].to_numpy()
+    unbeaten = [not ((costs <= row).all(axis=1) & (costs < row).any(axis=1)).any() for row in costs]
+    assert sorted(pd.read_csv(tmp_path / "pareto.csv")["point"]) == table["point"][unbeaten].tolist()
+    assert "The figures draw a random" in (tmp_path / "report.html").read_text()
+
+
+def test_the_report_offers_a_much_smaller_design_that_is_nearly_as_fast(sweep_file, tmp_path):
+    text = "extends: realistic\nschemes: [solo]\nobjectives: [latency_ms, area_mm2]\n"
+    text += "sweep: {mipi.lanes: [4, 16]}"
+    sweep(sweep_file(text), out=tmp_path)
+    small, large = pd.read_csv(tmp_path / "results.csv")["area_mm2"]
+    assert f"from {large:.1f} to {small:.1f}:" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,64 @@
+"""The manual's examples run, and the tutorial's figures are those that its commands give."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from foveate.analysis import sweep
+from foveate.analysis.sweeps.spec import read_sweep
+from foveate.configs import load_config
+from foveate.configs.lookup import SWEEPS, shipped_names
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_the_tutorial(foveate, tmp_path):
+    (text,) = blocks("tutorial.md", "yaml")
+    assert yaml.safe_load(text) == yaml.safe_load((SWEEPS / "budget.yaml").read_text())
+    (tmp_path / "budget.yaml").write_text(text)
+    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+        assert foveate(*shlex.split(line)[1:])[0] == 0, line
+
+    table = pd.read_csv("out/budget/results.csv")
+    best = pd.read_csv("out/budget/pareto.csv").iloc[0]
+    whole = table[(table["scheme"] == "sub+acc") & (table["max_fps"] >= 30)]
+    assert not whole["feasible"].any()
+    stacked, flat = (
+        row for _, row in whole.sort_values(["sensor.adcs", "mipi.lanes", "point"])[:2].iterrows()
+    )
+    outline = pd.read_csv("out/compare/compare.csv", index_col="metric").loc["sensor.footprint_mm2"]
+    knob = pd.read_csv("out/plot/knobs_plot.csv").iloc[0]
+    assert re.findall(r"\*\*(.*?)\*\*", (DOCS / "tutorial.md").read_text()) == [
+        f"{best['sensor.adcs']:.0f} ADCs and {best['mipi.lanes']} lane",
+        f"{best['parts.sensor.power_mw']:.1f} mW",
+        f"{best['max_fps']:.1f} fps",
+        f"{stacked['sensor.adcs']:,.0f} ADCs and {stacked['mipi.lanes']} lanes",
+        f"{stacked['parts.sensor.power_mw']:.0f} mW",
+        f"{outline['a']:.1f} against {outline['b']:.1f} mm²",
+        f"{stacked['sensor.footprint_mm2']:.1f} against {flat['sensor.footprint_mm2']:.1f} mm²",
+        f"`{knob['knob']}`, by {knob['latency_ms_percent']:.0f}%",
+    ]
+
+
+def test_the_manuals_files_load(tmp_path):
+    path = tmp_path / "example.yaml"
+    path.write_text(*blocks("sweeps.md", "yaml"))
+    assert read_sweep(path).points.count == 2 * 3 * 3 * 3 * 2 * 2
+    for text in blocks("config.md", "yaml"):
+        path.write_text(text)
+        assert load_config(path) != load_config()
+
+
+@pytest.mark.parametrize("name", shipped_names(SWEEPS))
+def test_an_example_sweep_has_only_valid_points_and_a_trade_off(name, tmp_path):
+    summary = sweep(name, out=tmp_path)
+    assert (summary["errors"], summary["warnings"]) == ({}, [])
+    assert 1 < summary["front_rows"] < summary["rows"]
