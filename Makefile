@@ -3,16 +3,24 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := analysis cli configs formats hw models sim
 
-.PHONY: run test test-full lint bench imports clean
+.PHONY: run test test-full sim lint bench imports clean
 
 run: $(VENV)/.installed
 	$(BIN)/foveate run $(ARGS)
 
 test: lint
 	$(BIN)/pytest
+	$(BIN)/python tests/rtl/regression.py
 
 test-full: test
 	$(BIN)/pytest -m full
+	$(BIN)/python tests/rtl/regression.py --geometry 8x32
+	$(BIN)/python tests/rtl/plant_faults.py
+
+# For example: make sim UNIT=sfu GEOMETRY=4x4 SEED=7 WAVES=1. SAVE=1 keeps the cycles to compare with.
+sim: $(VENV)/.installed-dev
+	@$(BIN)/python tests/rtl/regression.py $(if $(UNIT),--unit "$(UNIT)") $(if $(GEOMETRY),--geometry "$(GEOMETRY)") \
+		$(if $(SEED),--seed "$(SEED)") $(if $(filter-out 0,$(WAVES)),--waves) $(if $(filter-out 0,$(SAVE)),--save)
 
 lint: $(VENV)/.installed-dev imports
 	$(BIN)/ruff check .
@@ -21,7 +29,7 @@ lint: $(VENV)/.installed-dev imports
 	PYTHONPATH=build/imports $(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev
-	for script in benchmarks/*.py; do $(BIN)/python $$script || exit 1; done
+	for name in frame cycles sweep; do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 # Static tools cannot follow setuptools' package-dir mapping, so they get the package as links.
 imports:

@@ -1,23 +1,13 @@
 """The streaming algorithm's decision: segment this frame, or reuse the last mask (SOLO §3.5)."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from foveate.hw.graph import REUSE_CHECK
+from foveate.hw.reference.reuse import Reason
 from foveate.models.unit import Extent, Unit
-
-
-class Reason(IntEnum):
-    """Why a frame is segmented or not, in order of precedence."""
-
-    REUSE_OFF = 0
-    VIEW_CHANGED = 1
-    SACCADE = 2
-    GAZE_MOVED = 3
-    STEADY = 4
 
 
 class Reference(NamedTuple):

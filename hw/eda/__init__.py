@@ -1,0 +1,1 @@
+"""Verilator and Yosys: finding or installing them, and running them on Verilog."""

@@ -1,0 +1,1 @@
+"""The integer reference: what the RTL computes, bit for bit, in NumPy."""

@@ -1,0 +1,55 @@
+"""The decision to segment a frame or reuse the last mask."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.hw.reference.gemm import Integers
+
+
+class Reason(IntEnum):
+    """Why a frame is segmented or not, in order of precedence."""
+
+    REUSE_OFF = 0
+    VIEW_CHANGED = 1
+    SACCADE = 2
+    GAZE_MOVED = 3
+    STEADY = 4
+
+
+class Verdict(NamedTuple):
+    run: bool
+    reason: Reason
+    difference: int
+    distance_squared: int
+
+
+def limits(alpha: float, beta_px: float, values: int) -> tuple[int, int]:
+    """The largest difference over `values` bytes that is within α, and squared distance within β."""
+    return math.floor(alpha * 255 * values + 1e-9), math.floor(beta_px**2 + 1e-9)
+
+
+def decide(
+    preview: Integers,
+    last_preview: Integers,
+    gaze: tuple[int, int],
+    last_gaze: tuple[int, int],
+    *,
+    saccade: bool,
+    difference_limit: int,
+    distance_limit: int,
+) -> Verdict:
+    """Previews are unsigned bytes, and gaze is in whole pixels. With both limits 0, every frame runs."""
+    difference = int(np.abs(preview.astype(np.int64) - last_preview).sum())
+    distance = sum((int(now) - int(then)) ** 2 for now, then in zip(gaze, last_gaze, strict=True))
+    if difference_limit == distance_limit == 0:
+        reason = Reason.REUSE_OFF
+    elif difference > difference_limit:
+        reason = Reason.VIEW_CHANGED
+    elif saccade:
+        reason = Reason.SACCADE
+    else:
+        reason = Reason.GAZE_MOVED if distance > distance_limit else Reason.STEADY
+    return Verdict(reason not in (Reason.SACCADE, Reason.STEADY), reason, difference, distance)

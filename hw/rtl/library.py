@@ -1,0 +1,63 @@
+"""One Verilog module for all copies of a component, where Amaranth would write one for each."""
+
+import re
+import warnings
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Const, Fragment, Instance, ResetSignal, Value
+from amaranth.back import verilog
+from amaranth.hdl import UnusedElaboratable
+from amaranth.hdl._ir import PortDirection
+from amaranth.lib import wiring
+
+# Silicon has no initial values, so without them a bench also shows that the reset is enough.
+_INITIAL_VALUE = re.compile(r"^( *reg (?!\\\$auto\$verilog_backend)[^=;]*?) = \d+'[bdh]\w+;", re.MULTILINE)
+
+# Only the first copy of a shared component is elaborated.
+warnings.filterwarnings("ignore", category=UnusedElaboratable, module=r"foveate\.hw\.rtl")
+
+
+def ports_of(component: wiring.Component) -> list[tuple[str, str, Value]]:
+    """The direction, name and signal of each port but the clock and the reset."""
+    return [
+        ("i" if member.flow == wiring.In else "o", "__".join(map(str, path)), Value.cast(value))
+        for path, member, value in component.signature.flatten(component)
+        if not isinstance(Value.cast(value), Const)
+    ]
+
+
+class Library:
+    """The modules of one unit. It is given to `elaborate` as the platform."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.modules: dict[str, str] = {}
+        self._ports: dict[str, list[tuple[str, str, int]]] = {}
+
+    def add(self, module: str, component: wiring.Component) -> None:
+        ports = [(direction, name, len(signal)) for direction, name, signal in ports_of(component)]
+        if module not in self._ports:
+            self._ports[module] = ports
+            self.modules[module] = self._convert(module, component)
+        elif self._ports[module] != ports:
+            raise ValueError(f"two different components are shared as {module}")
+
+    def _convert(self, module: str, component: wiring.Component) -> str:
+        fragment = Fragment.get(component, self)
+        # Every module gets a clock and a reset, whether or not it has a register.
+        domain = ClockDomain("sync")
+        fragment.add_domains(domain)
+        directions = {"i": PortDirection.Input, "o": PortDirection.Output}
+        ports = {name: (signal, directions[direction]) for direction, name, signal in ports_of(component)}
+        ports = {"clk": (domain.clk, directions["i"]), "rst": (domain.rst, directions["i"])} | ports
+        text, _ = verilog.convert_fragment(fragment, ports, module, emit_src=False, strip_internal_attrs=True)
+        return _INITIAL_VALUE.sub(r"\1;", text)
+
+
+def shared(platform: Any, name: str, component: wiring.Component) -> Any:
+    """What to add as a submodule in place of `component`. Components of one name must be alike."""
+    if not isinstance(platform, Library):
+        return component
+    module = f"{platform.prefix}_{name}"
+    platform.add(module, component)
+    return Instance(module, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports_of(component))

@@ -1,0 +1,40 @@
+"""The top-level units, by name."""
+
+from importlib import import_module
+
+from amaranth.lib import wiring
+
+from foveate.configs.errors import InputError, suggest
+from foveate.configs.schema import Config
+
+MAX_SIDE = 64
+"""Of an array that RTL is generated for."""
+
+UNITS = {
+    "gemm_engine": "gemm:GemmEngine",
+    "sfu": "sfu:Sfu",
+    "index_unit": "sensor:IndexUnit",
+    "token_selector": "token_selector:TokenSelector",
+    "preprocessor": "preprocessor:Preprocessor",
+    "sensor_controller": "sensor:SensorController",
+}
+
+
+def unit_named(name: str) -> str:
+    """`Token-Selector` is `token_selector`."""
+    word = name.strip().lower().replace("-", "_")
+    if word not in UNITS:
+        raise InputError(f"unknown unit {name!r}; {suggest(word, UNITS)}")
+    return word
+
+
+def check_size(config: Config) -> None:
+    for key in ("rows", "cols"):
+        if (side := getattr(config.accelerator, key)) > MAX_SIDE:
+            raise InputError(f"for RTL, accelerator.{key} must be from 1 to {MAX_SIDE}; got {side}")
+
+
+def make_unit(name: str, config: Config) -> wiring.Component:
+    check_size(config)
+    module, _, factory = UNITS[name].partition(":")
+    return getattr(import_module(f"foveate.hw.rtl.{module}"), factory).from_config(config)
