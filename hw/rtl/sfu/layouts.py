@@ -1,0 +1,55 @@
+"""The SFU's payloads."""
+
+import enum
+
+from amaranth import signed
+from amaranth.lib import data
+
+from foveate.hw.reference.sfu import (
+    EPSILON_BITS,
+    MULTIPLIER_BITS,
+    OTHER_SHIFT_BITS,
+    SHIFT_BITS,
+    Activation,
+    Combine,
+)
+
+
+class Operator(enum.Enum):
+    POINTWISE = 0
+    SOFTMAX = 1
+    LAYER_NORM = 2
+
+
+class Source(enum.Enum):
+    """Where a pointwise operator's scale comes from."""
+
+    COMMAND = 0
+    CHANNEL = 1
+    ROW = 2
+
+
+VALUE = signed(16)
+SUM = signed(32)
+SCALE = data.StructLayout({"multiplier": signed(MULTIPLIER_BITS), "shift": SHIFT_BITS})
+CHANNEL = data.StructLayout({"scale": SCALE, "gain": SCALE, "offset": VALUE})
+COMMAND = data.StructLayout(
+    {
+        "operator": Operator,
+        "rows": 24,
+        "columns": 16,
+        "scale_source": Source,
+        "scale": SCALE,
+        "combine": Combine,
+        "other_shift": OTHER_SHIFT_BITS,
+        "activation": Activation,
+        "channel_gain": 1,
+        "gain": SCALE,
+        "offset": VALUE,
+        "wide": 1,
+        "epsilon": EPSILON_BITS,
+    }
+)
+TAG = data.StructLayout({"valid": 1, "edge": 1, "turn": 1, "final": 1})
+"""Travels with a beat. `edge`: it holds the last column. `turn`: the next beat has other columns. `final`: it
+is the command's last."""

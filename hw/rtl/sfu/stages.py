@@ -1,0 +1,74 @@
+"""Pipeline registers that all move together, and the arithmetic that is spread over them."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+
+from foveate.hw.reference.sfu_tables import WITHIN_BITS, Curve
+
+_PART_BITS = 16
+
+
+def saturate(value: Value, bits: int) -> Value:
+    sign = value[-1]
+    fits = value[bits - 1 :] == sign.replicate(len(value) - bits + 1)
+    return Mux(fits, value[:bits], Cat((~sign).replicate(bits - 1), sign)).as_signed()
+
+
+class Stages:
+    """Makes registers in `m` that load in the cycles in which `step` is high. Times are counted in steps."""
+
+    def __init__(self, m: Module, step: Value) -> None:
+        self.m, self.step = m, step
+
+    def load(self, register: Any, value: Any) -> None:
+        with self.m.If(self.step):
+            self.m.d.sync += register.eq(value)
+
+    def register(self, name: str, value: Any, shape: Any = None, *, reset: bool = False) -> Any:
+        register = Signal(value.shape() if shape is None else shape, name=name, reset_less=not reset)
+        self.load(register, value)
+        return register
+
+    def delay(self, name: str, value: Any, steps: int, *, reset: bool = False) -> Any:
+        for step in range(1, steps + 1):
+            value = self.register(f"{name}_{step}", value, reset=reset)
+        return value
+
+    def product(self, name: str, wide: Value, narrow: Value) -> Value:
+        """In 2 steps: a multiplication for each 16 bits of `wide`, then their sum."""
+        starts = range(0, len(wide), _PART_BITS)
+        parts = [wide[start : start + _PART_BITS] for start in starts]
+        if wide.shape().signed:
+            parts[-1] = parts[-1].as_signed()
+        terms = [
+            self.register(f"{name}_part_{start}", part * narrow).shift_left(start)
+            for start, part in zip(starts, parts, strict=True)
+        ]
+        return self.register(name, sum(terms[1:], terms[0]), (wide * narrow).shape())
+
+    def scaled(self, name: str, value: Value, scale: Any, bits: int) -> Value:
+        """value · scale, rounded and saturated to `bits`, in 4 steps."""
+        product = self.product(f"{name}_product", value, scale.multiplier)
+        shift = self.delay(f"{name}_shift", scale.shift, 2)
+        halves = self.register(f"{name}_halves", saturate(product.shift_left(1) >> shift, bits + 1))
+        return self.register(name, saturate((halves + 1).shift_right(1), bits))
+
+    def interpolated(self, name: str, curves: list[Curve], choice: Value, position: Value) -> Value:
+        """`curves[choice].at(position)`, in 3 steps."""
+        starts = [start for curve in curves for start in curve.starts]
+        rises = [rise for curve in curves for rise in curve.rises]
+        segment = Cat(position[WITHIN_BITS:], choice)
+        start = self.register(f"{name}_start", _look_up(starts, segment, max(starts).bit_length()))
+        rise_bits = max(map(abs, rises)).bit_length() + 1
+        rise = self.register(f"{name}_rise", _look_up(rises, segment, rise_bits), signed(rise_bits))
+        within = self.register(f"{name}_within", position[:WITHIN_BITS])
+        halves = self.register(f"{name}_halves", (rise * within).shift_right(WITHIN_BITS - 1))
+        start = self.register(f"{name}_base", start)
+        return self.register(name, (Cat(1, start) + halves).shift_right(1), start.shape())
+
+
+def _look_up(table: list[int], index: Value, bits: int) -> Value:
+    """A ROM, as one constant for each bit of its words."""
+    columns = (sum((word >> bit & 1) << row for row, word in enumerate(table)) for bit in range(bits))
+    return Cat(Const(column, len(table)).bit_select(index, 1) for column in columns)
