@@ -97,6 +97,16 @@ async def whole_maps(dut, idle, stall):
 
 
 @cocotb.test()
+async def the_papers_map(dut):
+    bench = await Bench.start(dut)
+    frame, sample = (1440, 1440), (120, 120) if bench.lanes >= 16 else (40, 24)
+    saliency = gaze_prior((500, 800), frame=frame, sample=sample, peak=127, width=0.05)
+    saliency[0, 0] = 127
+    await check_maps(bench, saliency, frame, 50)
+    await bench.finish()
+
+
+@cocotb.test()
 @cocotb.parametrize(PACING)
 async def any_sums(dut, idle, stall):
     bench = await Bench.start(dut, idle=idle, stall=stall)

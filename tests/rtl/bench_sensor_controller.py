@@ -93,11 +93,9 @@ async def gaze_priors(dut):
 @cocotb.parametrize(PACING)
 async def folds_and_repeats(dut, idle, stall):
     bench = await Bench.start(dut, idle=idle, stall=stall)
-    maps = [crowd(bench, 300)]
-    if bench.unit.capacity < 1000:
-        most, height = bench.unit.capacity, bench.config.workload.frame[1]
-        one_adc = np.stack([np.arange(most) // 3 % height, np.arange(most) % 3], axis=-1)
-        maps += [np.full((most, 2), 7), one_adc, np.zeros((1, 2), dtype=int), crowd(bench, 30)]
+    many, height = min(bench.unit.capacity, 300), bench.config.workload.frame[1]
+    left_edge = np.stack([np.arange(many) // 3 % height, np.arange(many) % 3], axis=-1)
+    maps = [crowd(bench, many), np.full((many, 2), 7), left_edge, np.zeros((1, 2), dtype=int)]
     for samples in maps:
         issue(bench, samples)
     for samples in maps:
@@ -109,7 +107,7 @@ async def folds_and_repeats(dut, idle, stall):
 async def bad_commands_and_samples(dut):
     bench = await Bench.start(dut)
     width, height = bench.config.workload.frame
-    for samples in ([(height, 3), (2, 2), (16383, 16383)], [(5, width)])[: 1 + (bench.unit.capacity < 1000)]:
+    for samples in ([(height, 3), (2, 2), (16383, 16383)], [(5, width)], [(height, 0)]):
         issue(bench, np.array(samples))
         await check(bench, np.minimum(samples, (height - 1, width - 1)), outside=True)
     for count in (bench.unit.capacity + 1, 0):
@@ -122,15 +120,38 @@ async def bad_commands_and_samples(dut):
 
 
 @cocotb.test()
+async def the_longest_read(dut):
+    """Every pixel of the first ADCs, which fills their counters."""
+    bench = await Bench.start(dut)
+    layout = bench.unit.layout
+    rows, columns = range(0, layout.frame[1], layout.block), range(0, layout.adc_span, layout.block)
+    samples = np.array([(row, column) for row in rows for column in columns])
+    issue(bench, samples)
+    await check(bench, samples)
+    await bench.finish()
+
+
+@cocotb.test()
+async def passes_that_differ_spoil_only_their_own_schedule(dut):
+    bench = await Bench.start(dut)
+    samples = crowd(bench, 60)
+    pairs = [{"row": row, "column": column} for row, column in samples.tolist()]
+    bench.send("command", [{"samples": len(pairs)}])
+    bench.send("samples", pairs + [{"row": 9, "column": 1}] * len(pairs))
+    await bench.receive("summary", 1)
+    bench.take("reads")
+    issue(bench, samples)
+    await check(bench, samples)
+    await bench.finish()
+
+
+@cocotb.test()
 async def reset_in_mid_flight(dut):
     bench = await Bench.start(dut, stall=0.3)
-    moments = [lambda: len(bench.times["reads"]) > 5]
-    if bench.unit.capacity < 1000:
-        moments += [lambda: bench.times["command"], lambda: len(bench.times["samples"]) > 70]
-    for moment in moments:
+    for name, moves in (("command", 1), ("samples", 70), ("reads", 6)):
         await bench.reset()
         issue(bench, crowd(bench, 60))
-        await bench.until(moment)
+        await bench.until(lambda name=name, moves=moves: len(bench.times[name]) >= moves)
         await bench.reset()
         samples = crowd(bench, 60)
         issue(bench, samples)

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The SFU's index-map datapath."""
 
 from typing import Any, Self
@@ -14,7 +15,7 @@ from foveate.hw.rtl.sensor.digit_lane import DigitLane
 from foveate.hw.rtl.sensor.locator import PIXEL_BITS, SCALE, Locator
 
 
-class IndexOp(enum.Enum, shape=2):  # type: ignore[misc, call-arg]
+class IndexOp(enum.Enum, shape=2):  # type: ignore[call-arg]
     SPLIT = 0
     MAXIMA = 1
     LOCATE = 2
