@@ -26,11 +26,7 @@ def networks_digest() -> str:
 @cache
 def simulator_digest() -> str:
     """The code between a sweep's point and its row."""
+    sweeps = [f"analysis/sweeps/{name}.py" for name in ("axes", "points", "design", "shared_work", "worker")]
     return _digest(
-        "sim/*.py",
-        "hw/*.py",
-        "configs/*.py",
-        "analysis/metrics.py",
-        "analysis/workload.py",
-        "analysis/sweeps/worker.py",
+        "sim/*.py", "hw/*.py", "configs/*.py", "analysis/metrics.py", "analysis/workload.py", *sweeps
     )

@@ -6,8 +6,8 @@ from typing import Any
 
 from foveate.analysis.metrics import METRICS
 from foveate.analysis.stored import Stored, locate, read_run
-from foveate.analysis.sweeps.best import flat_config
 from foveate.configs.errors import InputError
+from foveate.configs.keys import flat_config
 from foveate.formats.output import staged, write_csv
 from foveate.sim.schemes import schemes_named
 

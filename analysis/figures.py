@@ -7,13 +7,21 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from foveate.analysis.effects import Knob, best_by_cell, knob_effects, levels
-from foveate.analysis.metrics import more_is_better
+from foveate.analysis.effects import (
+    MOST_LEVELS,
+    Knob,
+    best_by_cell,
+    comparable,
+    is_grid,
+    knob_effects,
+    levels,
+    most_cells,
+)
 from foveate.analysis.plots.breakdown import BREAKDOWNS, bars_of, breakdown_figure
 from foveate.analysis.plots.style import PAGE_WIDTH_IN, save, styled
 from foveate.analysis.plots.sweep import effects_figure, front_figure, heatmap_figure, line_figure
 from foveate.analysis.stored import Results, Stored, locate, read_results, short_names
-from foveate.analysis.sweeps.criteria import DEFAULT_OBJECTIVES, Objective, column_named
+from foveate.analysis.sweeps.criteria import DEFAULT_OBJECTIVES, column_named, objective_for
 from foveate.analysis.sweeps.pareto import pareto_front
 from foveate.analysis.wording import metric_label
 from foveate.configs.errors import InputError, suggest
@@ -96,15 +104,25 @@ def _breakdown(request: _Request, name: str) -> tuple[Figure, pd.DataFrame]:
     kind = BREAKDOWNS[name]
     columns = [*kind.columns.values(), kind.total]
     table, label = request.scaled(columns, kind.total)
-    groups = [request.series(table)]
     if request.results.knobs or request.x:
         knob = request.knob(request.x, 0, "x")
-        groups.append(levels(table, knob).rename(", ".join(knob)))
-    means = table[columns].groupby(groups, observed=True).mean()
+        table = comparable(table, knob, request.results.knobs)
+        groups = [request.series(table), levels(table, knob).rename(", ".join(knob))]
+    else:
+        groups = [request.series(table)]
+    grouped = table[columns].groupby(groups, observed=True)
+    means = grouped.mean().assign(designs=grouped.size())
     if len(means) > _MOST_BARS:
         raise InputError(f"{len(means)} bars are past the limit of {_MOST_BARS}; choose fewer with --schemes")
     lone = len(groups) > 1 and groups[0].nunique() == 1
     labels = [" · ".join(key[lone:]) if isinstance(key, tuple) else key for key in means.index]
+    if means["designs"].nunique() > 1:
+        labels = [
+            f"{name} (mean of {n:,})" if n > 1 else name
+            for name, n in zip(labels, means["designs"], strict=True)
+        ]
+    elif means["designs"].max() > 1:
+        label = f"{label}, mean of {means['designs'].max():,}"
     figure = breakdown_figure(
         bars_of(means.set_axis(labels), kind), kind._replace(label=label), request.width_in
     )
@@ -114,7 +132,7 @@ def _breakdown(request: _Request, name: str) -> tuple[Figure, pd.DataFrame]:
 
 
 def _pareto(request: _Request) -> tuple[Figure, pd.DataFrame]:
-    known = {objective.name: objective for objective in request.results.objectives}
+    known = [objective.name for objective in request.results.objectives]
     defaults = [
         name for name in dict.fromkeys([*known, *DEFAULT_OBJECTIVES]) if name not in (request.x, request.y)
     ]
@@ -122,7 +140,7 @@ def _pareto(request: _Request) -> tuple[Figure, pd.DataFrame]:
     x = request.metric(request.x, defaults[y == defaults[0]], "x")
     table = request.results.table
     table = table.assign(scheme=request.series(table).astype(str))
-    objectives = [known.get(name, Objective(name, more_is_better(name))) for name in (y, x)]
+    objectives = [objective_for(name, request.results.objectives) for name in (y, x)]
     front = pareto_front(table[table["feasible"]], objectives)
     keys = [key for knob in request.results.knobs for key in knob]
     data = table[list(dict.fromkeys([*keys, "scheme", x, y, "bottleneck", "feasible"]))]
@@ -134,8 +152,10 @@ def _pareto(request: _Request) -> tuple[Figure, pd.DataFrame]:
 def _line(request: _Request) -> tuple[Figure, pd.DataFrame]:
     knob, y = request.knob(request.x, 0, "x"), request.metric(request.y, "latency_ms", "y")
     table, label = request.scaled([y], y)
+    table = comparable(table, knob, request.results.knobs)
     at = table[request.x or knob[0]]
-    if not pd.api.types.is_numeric_dtype(at) or at.nunique() > 200:
+    scattered = at.nunique() > MOST_LEVELS and not is_grid(table, request.results.knobs)
+    if scattered or not pd.api.types.is_numeric_dtype(at):
         at = levels(table, knob).rename(", ".join(knob))
     means = table[y].groupby([at, request.series(table)], observed=True).mean().unstack()
     return line_figure(means, label, request.width_in), means.rename(columns=str).reset_index()
@@ -153,11 +173,13 @@ def _heatmap(request: _Request) -> tuple[Figure, pd.DataFrame]:
         raise InputError("--x and --y must be on different axes of the sweep")
     value = request.metric(request.value, "latency_ms", "value")
     table, label = request.scaled([value], value)
-    maximise = next(
-        (o.maximise for o in request.results.objectives if o.name == value), more_is_better(value)
-    )
-    grid = best_by_cell(table, down, across, value, maximise)
-    return heatmap_figure(grid, label, maximise, request.width_in), grid.stack().rename(value).reset_index()
+    if not table["feasible"].any():
+        raise InputError("none of these designs is feasible, so the heat map would be blank")
+    maximise = objective_for(value, request.results.objectives).maximise
+    most = min(most_cells(table, request.results.knobs), int(2.5 * request.width_in))
+    grid = best_by_cell(table, down, across, value, maximise, most)
+    data = grid.stack().rename(f"best {value}" if value in (*across, *down) else value).reset_index()
+    return heatmap_figure(grid, label, maximise, request.width_in), data
 
 
 def _knobs(request: _Request) -> tuple[Figure, pd.DataFrame]:

@@ -8,6 +8,7 @@ from foveate.analysis.break_even import uplink_table
 from foveate.analysis.progress import progress
 from foveate.analysis.scene import Gaze, load_scene
 from foveate.analysis.workload import build_workload, kernel_radius
+from foveate.configs.errors import InputError
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.formats.output import staged, stamp
 from foveate.formats.photo import Fit
@@ -41,6 +42,8 @@ def run(
     scene, photo = load_scene(image, gaze)
     fit = Fit(scene.size, design.workload.frame)
     point = fit.to_frame(scene.gaze)
+    if out is not None and any((Path(out) / name).exists() for name in ("sweep.json", "journal.sqlite")):
+        raise InputError(f"{out} holds a sweep, whose report this would replace; choose another --out")
     with progress("Simulating", total=3) as advance:
         workload = build_workload(design, point, chosen)
         advance(1)

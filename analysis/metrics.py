@@ -29,7 +29,7 @@ _CRITICAL = {stage: METRICS.index(f"stages.{stage}.critical_ms") for stage in ST
 
 
 def more_is_better(metric: str) -> bool:
-    return metric.startswith(("max_fps", "power_fps"))
+    return metric.startswith(("max_fps", "power_fps", "workload.fps"))
 
 
 def metric_values(scheme: Mapping[str, Any]) -> list[float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from foveate.analysis.effects import Knob
@@ -13,7 +14,9 @@ from foveate.analysis.frame import RUN_FORMAT, RUN_KIND
 from foveate.analysis.metrics import METRICS, metric_row
 from foveate.analysis.sweeps.criteria import DEFAULT_OBJECTIVES, Objective
 from foveate.analysis.sweeps.tables import SWEEP_FORMAT, SWEEP_KIND
+from foveate.configs.draft import PROFILE_KEYS
 from foveate.configs.errors import InputError
+from foveate.configs.keys import KEYS
 
 Stored = str | Path | Mapping[str, Any]
 """A results folder, a file in it, or what `run` returned."""
@@ -84,8 +87,11 @@ def _read_table(path: Path) -> pd.DataFrame:
     try:
         if path.suffix.lower() == ".parquet":
             return pd.read_parquet(path)
+        with path.open("rb") as file:
+            header = file.readline()
+        separator = max(",;\t", key=lambda mark: header.count(mark.encode()))
         # `null` is a swept value, not a missing one.
-        return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
+        return pd.read_csv(path, sep=separator, keep_default_na=False, na_values=[""], low_memory=False)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'cannot be read'}") from None
     except ValueError as error:
@@ -102,18 +108,19 @@ def _read_sweep(path: Path) -> Results:
     table = table[table["error"].fillna("") == ""].dropna(how="all")
     if table.empty:
         raise InputError(f"{path}: has no valid rows")
-    keys = list(table.columns[: table.columns.get_loc("scheme")])
-    for column in (*keys, "scheme", "feasible", *METRICS):
-        if table[column].isna().any() or (
-            column in METRICS and not pd.api.types.is_numeric_dtype(table[column])
-        ):
-            raise InputError(f"{path}: {column} has an empty cell or one that is no number")
+    keys = [column for column in table if column in KEYS or column in PROFILE_KEYS]
+    for column in (*keys, "scheme", "feasible"):
+        if table[column].isna().any():
+            raise InputError(f"{path}: {column} has an empty cell")
+    for column in METRICS:
+        if not pd.api.types.is_numeric_dtype(table[column]) or not np.isfinite(table[column]).all():
+            raise InputError(f"{path}: every {column} must be a finite number, written with a decimal point")
     table = table.assign(feasible=table["feasible"].astype(str).str.lower().isin(["true", "1"]))
     described = path.with_name("sweep.json")
     if described.is_file():
         summary = _checked(_read_json(described), SWEEP_KIND, SWEEP_FORMAT, described)
         try:
-            if [key for axis in summary["axes"] for key in axis] == keys:
+            if {key for axis in summary["axes"] for key in axis} == set(keys):
                 objectives = tuple(Objective(o["name"], o["maximise"]) for o in summary["objectives"])
                 return Results(table, tuple(map(tuple, summary["axes"])), objectives)
         except (KeyError, TypeError):

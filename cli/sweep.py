@@ -37,17 +37,21 @@ def command(
     Example: foveate sweep adc --out out/adc
     """
     out = out or Path("out") / f"sweep-{Path(file).stem}"
-    summary = analysis.sweep(
-        file, out=out, overrides=overrides or (), jobs=jobs, scheduler=scheduler, fresh=fresh
-    )
+    try:
+        summary = analysis.sweep(
+            file, out=out, overrides=overrides or (), jobs=jobs, scheduler=scheduler, fresh=fresh
+        )
+    except KeyboardInterrupt:
+        print("Interrupted. The same command, without --fresh, resumes.", file=sys.stderr)
+        raise typer.Exit(130) from None
     for warning in summary["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
     resumed = summary["points"] - summary["simulated_points"]
     print(
-        f"{summary['points']:,} points" + (f", of which {resumed:,} were already done." if resumed else ".")
+        f"Points: {summary['points']:,}" + (f", of which {resumed:,} were already done." if resumed else ".")
     )
     print(
-        "{valid_rows:,} valid rows, {feasible_rows:,} feasible, {front_rows:,} on the front.".format(
+        "Rows: {valid_rows:,} valid, {feasible_rows:,} feasible, {front_rows:,} on the front.".format(
             **summary
         )
     )
@@ -55,14 +59,16 @@ def command(
         print(f"  {rows:,} invalid: {error}")
     if best := summary["best"]:
         keys = [key for axis in summary["axes"] for key in axis]
-        metrics = dict.fromkeys(
-            [*(o["name"] for o in summary["objectives"] if o["name"] not in keys), *TOTALS]
-        )
+        asked = [objective["name"] for objective in summary["objectives"]]
+        asked += [name for constraint in summary["constraints"] for name in constraint["columns"]]
+        metrics = [name for name in dict.fromkeys([*asked, *TOTALS]) if name not in keys]
         settings = [[name, str(best[name])] for name in (*keys, "scheme", "bottleneck")]
         print_table(
             ["The best design", ""], [*settings, *([name, rounded(best[name], 4)] for name in metrics)]
         )
         print(f"Run it: foveate run --config {out / 'best.yaml'} --schemes {best['scheme']}")
+        if not summary["default_scene"]:
+            print("Give it a photo and its --gaze for the figures of that scene.")
     elif summary["valid_rows"]:
         for constraint in summary["constraints"]:
             print(f"  {constraint['rows']:,} meet {constraint['text']}")

@@ -91,6 +91,8 @@ class Draft:
     sources: dict[str, Source] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     """Those that its layers were read from, which no result may overwrite."""
+    profiled: frozenset[str] = frozenset()
+    """The keys whose value is still that of a device profile."""
 
     def with_layer(self, layer: Mapping[str, Any], origin: str, folder: Path = Path()) -> "Draft":
         """This draft with nested or dotted keys set. Relative paths start at `folder`."""
@@ -119,7 +121,8 @@ class Draft:
             head, _, key = str(name).partition(".")
             if head == "sources" and entry is not None:
                 sources.update(_read_sources({key: entry} if key else entry, place_of(layer, name, origin)))
-        return Draft(values, places, sources, (*self.files, *dict.fromkeys(files)))
+        profiled = self.profiled.difference(seen).union(key for key in seen if seen[key].from_profile)
+        return Draft(values, places, sources, (*self.files, *dict.fromkeys(files)), profiled)
 
     def build(self) -> Config:
         tree: dict[str, Any] = {"sources": self.sources}

@@ -98,3 +98,16 @@ def unknown_key(key: str, where: str) -> InputError:
     if misplaced and f"{parent}.{name.lower()}" not in known:
         advice = suggest(key, misplaced) if len(misplaced) > 1 else f"did you mean {misplaced[0]}?"
     return InputError(f"{where}: unknown key {key}; {advice}")
+
+
+def flat_config(document: dict[str, Any]) -> dict[str, Any]:
+    """A dumped config's values by dotted key. One from an earlier release may lack some."""
+    values = {}
+    for key in KEYS:
+        value = document
+        *parents, name = key.split(".")
+        for parent in parents:
+            value = value.get(parent, {})
+        if name in value:
+            values[key] = value[name]
+    return values

@@ -5,7 +5,7 @@ import csv
 import io
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foveate.configs.errors import InputError
@@ -13,6 +13,7 @@ from foveate.configs.errors import InputError
 MAX_TABLE_BYTES = 50_000_000
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})")
+_DECIMAL = re.compile(r"[-+]?\d+[,.]\d+")
 _SPACED = re.compile(r"[1-9]\d{0,2}(\s\d{3})+([,.]\d+)?")
 
 
@@ -24,6 +25,8 @@ class Row:
     cells: tuple[str, ...]
     decimal_comma: bool
     """The file is not comma-separated, so a comma in a number may be its decimal mark."""
+    points_may_group: bool = False
+    """The file looks like one in which 1.200 is twelve hundred."""
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -43,6 +46,11 @@ class Row:
             raise InputError(
                 f"{self.place}: {name} is {text!r}, where the comma may mark thousands or decimals; "
                 "write it with a decimal point and no grouping"
+            )
+        if self.points_may_group and _GROUPED.fullmatch(text):
+            raise InputError(
+                f"{self.place}: {name} is {text!r}, where the point may mark thousands or decimals; "
+                "write it without grouping, or with a fourth decimal"
             )
         try:
             value = float(text.replace(",", ".") if self.decimal_comma else text)
@@ -110,4 +118,12 @@ def read_rows(path: Path) -> list[Row]:
         raise InputError(f"{path}:{last_line + 1}: {error}") from None
     if raw:
         raise InputError(f"{path}:{first_line}: a quote opens here and never closes")
+    decimals = [
+        cell
+        for row in rows
+        for cell in row.cells
+        if _DECIMAL.fullmatch(cell) and not _GROUPED.fullmatch(cell)
+    ]
+    if delimiter != "," and (any("," in cell for cell in decimals) or (delimiter == ";" and not decimals)):
+        return [replace(row, points_may_group=True) for row in rows]
     return rows

@@ -1,5 +1,6 @@
 """The look of every figure, and how one is saved."""
 
+import shutil
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,8 @@ _METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {
 
 
 def _user_style(path: Path) -> matplotlib.RcParams:
+    if not path.exists() and str(path) in matplotlib.style.library:
+        return matplotlib.style.library[str(path)]
     try:
         settings = matplotlib.rc_params_from_file(path, fail_on_error=True, use_default_template=False)
     except OSError as error:
@@ -57,6 +60,8 @@ def _user_style(path: Path) -> matplotlib.RcParams:
 def styled(user_style: Path | None = None) -> Iterator[None]:
     """Figures are drawn and saved inside this. Users' names are never parsed as maths."""
     extra: Any = {} if user_style is None else _user_style(user_style)
+    if extra.get("text.usetex") and not shutil.which("latex"):
+        raise InputError(f"{user_style}: text.usetex needs LaTeX, which is not on PATH")
     with matplotlib.style.context(["default", _STYLE, extra, {"text.parse_math": False}]):
         yield
 

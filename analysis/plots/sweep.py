@@ -51,6 +51,8 @@ def front_figure(
     front: pd.DataFrame,
     pairs: Sequence[tuple[str, str]],
     width_in: float = PAGE_WIDTH_IN,
+    *,
+    zoom: bool = False,
 ) -> Figure:
     """A panel for each pair of columns. Colour is by scheme, or by bottleneck if there is one scheme."""
     figure = new_figure(min(width_in * 0.85, 3.3), width_in)
@@ -62,7 +64,11 @@ def front_figure(
     for axes, (x, y) in zip(panels, pairs, strict=True):
         if not feasible.all():
             rows = table[~feasible]
-            axes.scatter(rows[x], rows[y], color="#d0d0d0", label="Breaks a constraint", **dots)
+            only = [name for name in rows["scheme"].unique() if name not in set(table["scheme"][feasible])]
+            label = "Breaks a constraint" + (
+                f" (all of {', '.join(only)})" if by == "scheme" and 0 < len(only) < 3 else ""
+            )
+            axes.scatter(rows[x], rows[y], color="#d0d0d0", label=label, **dots)
         for name, rows in table[feasible].groupby(by, sort=False):
             label = name if by == "scheme" else f"Bottleneck: {STAGE_LABELS.get(name, name)}"
             colour = COLOURS.get(name) if by == "bottleneck" else None
@@ -82,7 +88,7 @@ def front_figure(
                 label="Best",
             )
         axes.set(xlabel=metric_label(x), ylabel=metric_label(y))
-        near = _near(table, table[feasible], front, (x, y))
+        near = _near(table, table[feasible], front, (x, y)) if zoom else table
         _scale(axes, "x", near[x])
         _scale(axes, "y", near[y])
         if len(near) < len(table):
@@ -149,6 +155,12 @@ def line_figure(means: pd.DataFrame, label: str, width_in: float = PAGE_WIDTH_IN
     return figure
 
 
+def _effect_text(percent: float) -> str:
+    if np.isnan(percent):
+        return "unclear"
+    return "<0.01%" if 0 < percent < 0.01 else f"{rounded(percent, 2)}%"
+
+
 def effects_figure(effects: pd.DataFrame, width_in: float = PAGE_WIDTH_IN) -> Figure:
     """The metrics' panels stand side by side, or one over another in a narrow figure."""
     metrics = effects.shape[1]
@@ -156,17 +168,12 @@ def effects_figure(effects: pd.DataFrame, width_in: float = PAGE_WIDTH_IN) -> Fi
     figure = new_figure(0.5 + rows * (0.35 + 0.27 * len(effects)), width_in)
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, metric in zip(panels, effects, strict=True):
-        bars = axes.barh(range(len(effects)), effects[metric], 0.62)
-        axes.bar_label(
-            bars,
-            [
-                f"{rounded(value, 2)}%" if value >= 0.01 or not value else "<0.01%"
-                for value in effects[metric]
-            ],
-            padding=2,
-        )
+        bars = axes.barh(range(len(effects)), effects[metric].fillna(0), 0.62)
+        axes.bar_label(bars, list(map(_effect_text, effects[metric])), padding=2)
         axes.set(
-            xlim=(0, effects[metric].max() * 1.45 or 1), xticks=[], title=_wrapped(metric_label(metric), 18)
+            xlim=(0, effects[metric].fillna(0).max() * 1.45 or 1),
+            xticks=[],
+            title=_wrapped(metric_label(metric), 18),
         )
         axes.spines["bottom"].set_visible(False)
         axes.tick_params(length=0)

@@ -6,22 +6,9 @@ from typing import Any
 
 import yaml
 
-from foveate.configs.keys import KEYS
+from foveate.configs.keys import flat_config
 from foveate.configs.load import load_config
 from foveate.configs.schema import CONFIG_FORMAT, Config
-
-
-def flat_config(document: dict[str, Any]) -> dict[str, Any]:
-    """A dumped config's values by dotted key. One from an earlier release may lack some."""
-    values = {}
-    for key in KEYS:
-        value = document
-        *parents, name = key.split(".")
-        for parent in parents:
-            value = value.get(parent, {})
-        if name in value:
-            values[key] = value[name]
-    return values
 
 
 def _line(key: str, value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -63,6 +63,11 @@ class Objective:
         return f"{'max' if self.maximise else 'min'} {self.name}"
 
 
+def objective_for(name: str, objectives: Iterable[Objective]) -> Objective:
+    """As the sweep has it, or else in the column's usual direction."""
+    return next((each for each in objectives if each.name == name), Objective(name, more_is_better(name)))
+
+
 def costs(table: Columns, objectives: Sequence[Objective]) -> NDArray[np.float64]:
     """Rows × objectives, with less always better."""
     return np.column_stack(
@@ -76,7 +81,9 @@ def column_named(name: str, columns: Sequence[str], where: str) -> str:
     if name in SPREADS:
         raise InputError(f"{where}: {name} needs several scenes")
     if name in KEYS:
-        raise InputError(f"{where}: {name} is a column only where it is swept, over numbers alone")
+        raise InputError(
+            f"{where}: {name} is a column only where it is swept, and all its values are numbers"
+        )
     longer = [column for column in columns if column.endswith(f".{name}")]
     raise InputError(f"{where}: there is no column {name!r:.60}; {suggest(name, longer or columns)}")
 
@@ -88,7 +95,16 @@ def _texts(entries: Any, where: str, example: str) -> list[str]:
     return [entry.strip().lower() for entry in listed]
 
 
-def read_constraints(entries: Any, columns: Sequence[str], where: str) -> tuple[Constraint, ...]:
+def read_constraints(
+    entries: Any, columns: Sequence[str], where: str, constants: Mapping[str, float]
+) -> tuple[Constraint, ...]:
+    """`constants` are the config's numbers that are not swept."""
+
+    def term(word: str) -> str | float:
+        if _NUMBER.fullmatch(word) or word in constants:
+            return float(constants.get(word, word))
+        return column_named(word, columns, where)
+
     constraints = []
     for text in _texts(entries, f"{where}: constraints", "[latency_ms <= 40]"):
         parts = [part.strip() for part in _OPERATOR.split(text.replace("≤", "<=").replace("≥", ">="))]
@@ -99,7 +115,9 @@ def read_constraints(entries: Any, columns: Sequence[str], where: str) -> tuple[
                 f"{where}: the constraint {text!r:.80} must compare a column with a plain number or another "
                 "column, as in latency_ms <= 40"
             )
-        terms = tuple(column_named(word, columns, where) if word in names else float(word) for word in words)
+        terms = tuple(map(term, words))
+        if set(names) <= set(constants):
+            raise InputError(f"{where}: {text} is the same for every design, since {names[0]} is not swept")
         constraints.append(Constraint(" ".join(parts), terms, tuple(parts[1::2])))
     return tuple(constraints)
 

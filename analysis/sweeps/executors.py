@@ -1,7 +1,9 @@
 """Running chunks on local processes or on a Dask cluster."""
 
 import gc
+import logging
 import os
+import signal
 import sys
 import threading
 import time
@@ -13,6 +15,7 @@ from typing import Any, NamedTuple
 
 import loky
 
+from foveate.analysis.extras import require_extra
 from foveate.analysis.sweeps.worker import Chunk, Row, evaluate
 from foveate.configs.errors import InputError
 
@@ -36,6 +39,8 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    # Ctrl-C reaches the whole process group, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     gc.set_threshold(200_000, 20, 100)
 
@@ -54,19 +59,27 @@ def process_pool(jobs: int) -> Iterator[Executor]:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise InputError("--scheduler needs Dask: in Foveate's checkout, run pip install '.[dask]'") from None
+    require_extra("dask", "--scheduler")
+    from distributed import Client, KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers there ({error})") from None
+    # Dask logs a lost connection as pages of tracebacks, where one line says it all.
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.ERROR))
     try:
         with client:
             yield Workers(client.get_executor(pure=False), lambda: sum(client.nthreads().values()))
-    except (KilledWorker, CancelledError) as error:
-        raise OSError(f"the cluster at {address} lost a task ({type(error).__name__}); {_RESUME}") from None
+    except KilledWorker:
+        raise OSError(f"the same work ended several of the cluster's workers; {_RESUME}") from None
+    except (CancelledError, CommClosedError, ClosedClientError):
+        raise OSError(f"the scheduler at {address} went away; {_RESUME}") from None
+    finally:
+        logging.disable(disabled)
 
 
 @contextmanager

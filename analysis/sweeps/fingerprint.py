@@ -4,7 +4,6 @@ import hashlib
 from importlib.metadata import version
 
 from foveate.analysis.code_digest import networks_digest, simulator_digest
-from foveate.analysis.sweeps.axes import Interval
 from foveate.analysis.sweeps.chunks import chunk_points
 from foveate.analysis.sweeps.shared_work import follow
 from foveate.analysis.sweeps.spec import Sweep
@@ -15,15 +14,8 @@ from foveate.hw.graph import Graph
 def fingerprint(sweep: Sweep) -> str:
     base, sample = sweep.space.base, sweep.points.sample
     settings = [(key, value) for key, value in sorted(base.values.items()) if key not in sweep.space.keys]
-    swept = [
-        pair
-        for axis in sweep.points.axes
-        if not isinstance(axis.steps, Interval)
-        for step in axis.steps
-        for pair in zip(axis.keys, step, strict=True)
-    ]
     # A user's network can change under the same name, so it is known by its graph.
-    own = follow(own_network_recipes(base.values, [*settings, *swept])).values()
+    own = follow(own_network_recipes(base.values, [*settings, *sweep.points.listed_values()])).values()
     parts = (
         settings,
         sweep.space.profiles,

@@ -66,6 +66,11 @@ class Points:
     def count(self) -> int:
         return self.sample.points if self.sample else math.prod(map(len, self._grid))
 
+    def listed_values(self) -> list[tuple[str, Any]]:
+        """Each key with each of its values, but for those drawn from an interval."""
+        listed = [(axis.keys, axis.steps) for axis in self.axes if not isinstance(axis.steps, Interval)]
+        return [pair for keys, steps in listed for step in steps for pair in zip(keys, step, strict=True)]
+
     def __iter__(self) -> Iterator[Step]:
         """A value for each of `keys`."""
         if self.sample is None:

@@ -52,7 +52,10 @@ def _listed(photos: Path, gaze_file: Path) -> Scenes:
             raise InputError(f"{gaze_file}: no row is for {photos.name}")
     files = dict.fromkeys(path for _, path, _ in entries)
     left_out = [path for path in present if path not in files]
-    warning = f"{len(left_out)} of the photos have no row in {gaze_file.name}, and are left out."
+    names = ", ".join(path.name for path in left_out[:3]) + (
+        f" and {len(left_out) - 3} more" if left_out[3:] else ""
+    )
+    warning = f"Left out, for want of a row in {gaze_file.name}: {names}."
     return Scenes(_load(entries), (gaze_file, *files), (warning,) if left_out else ())
 
 

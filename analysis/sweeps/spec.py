@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from foveate.analysis.metrics import METRICS, NOTES, SPREADS
-from foveate.analysis.sweeps.axes import Axis, Interval, read_axes
+from foveate.analysis.sweeps.axes import read_axes
 from foveate.analysis.sweeps.criteria import Constraint, Objective, read_constraints, read_objectives
 from foveate.analysis.sweeps.design import DesignSpace
 from foveate.analysis.sweeps.points import MAX_POINTS, Points, read_sample
@@ -14,7 +14,7 @@ from foveate.configs.draft import PROFILE_KEYS, Draft
 from foveate.configs.errors import InputError
 from foveate.configs.keys import SWEEP_KEYS
 from foveate.configs.load import Overrides, draft_of_document, with_overrides
-from foveate.configs.lookup import PRESETS, SWEEPS, find_yaml, shipped_names
+from foveate.configs.lookup import PRESETS, SWEEPS, find_yaml
 from foveate.configs.yaml_reader import read_yaml_mapping
 from foveate.sim.schemes import Scheme, schemes_named
 
@@ -23,7 +23,7 @@ from foveate.sim.schemes import Scheme, schemes_named
 class Sweep:
     path: Path
     preset: str
-    """The shipped preset that the file extends, else `paper`."""
+    """The nearest shipped preset among those that the file extends."""
     space: DesignSpace
     points: Points
     schemes: tuple[Scheme, ...]
@@ -57,15 +57,14 @@ def _columns(points: Points, scenes: Scenes) -> dict[str, type]:
     }
 
 
-def _profiles(axes: tuple[Axis, ...], folder: Path, where: str) -> dict[tuple[str, Any], dict[str, Any]]:
-    return {
-        (key, value): Draft().with_layer({key: str(value)}, where, folder).values
-        for axis in axes
-        if not isinstance(axis.steps, Interval)
-        for step in axis.steps
-        for key, value in zip(axis.keys, step, strict=True)
-        if key in PROFILE_KEYS
-    }
+def _profiles(points: Points, base: Draft, folder: Path, where: str) -> dict[tuple[str, Any], dict[str, Any]]:
+    """The config's own changes to a device apply to each profile that is swept."""
+    profiles = {}
+    for key, value in points.listed_values():
+        if key in PROFILE_KEYS:
+            own = {k: v for k, v in base.values.items() if k.startswith(f"{key}.") and k not in base.profiled}
+            profiles[key, value] = Draft().with_layer({key: str(value), **own}, where, folder).values
+    return profiles
 
 
 def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
@@ -74,7 +73,6 @@ def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
     document = read_yaml_mapping(path)
     where = {key: document.places.get(key, str(path)) for key in SWEEP_KEYS}
     entries = {key: document.pop(key, None) for key in SWEEP_KEYS}
-    extends = str(document.get("extends")).strip().lower()
     written = draft_of_document(document, path)
     base = with_overrides(written, overrides)
 
@@ -92,13 +90,14 @@ def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
     schemes = schemes_named(names if names is None or isinstance(names, list) else [names], where["schemes"])
     scenes = read_scenes(entries["scenes"], path.parent, where["scenes"])
     numbers = [name for name, kind in _columns(points, scenes).items() if kind is not str]
+    constants = {k: v for k, v in base.values.items() if type(v) in (int, float) and k not in points.keys}
     return Sweep(
         path,
-        extends if extends in shipped_names(PRESETS) else "paper",
-        DesignSpace(base, tuple(points.keys), _profiles(tuple(points.axes), path.parent, where["sweep"])),
+        next((file.stem for file in reversed(base.files) if file.parent == PRESETS), "paper"),
+        DesignSpace(base, tuple(points.keys), _profiles(points, base, path.parent, where["sweep"])),
         points,
         tuple(schemes),
         scenes,
-        read_constraints(entries["constraints"], numbers, where["constraints"]),
+        read_constraints(entries["constraints"], numbers, where["constraints"], constants),
         read_objectives(entries["objectives"], numbers, where["objectives"]),
     )

@@ -1,5 +1,8 @@
 """Running a sweep from its file to its report."""
 
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,28 +19,34 @@ from foveate.formats.output import clear_staging, make_folder, protect_inputs, s
 _RESULTS = ("results.csv", "results.parquet", "pareto.csv", "sweep.json", "best.yaml", "report.html")
 
 
-def _resume_or_restart(journal: Journal, spec: Sweep, folder: Path, fresh: bool) -> None:
-    ours, theirs = fingerprint(spec), journal.fingerprint
-    if theirs not in (None, ours) and not fresh:
+def _check_folder(journal: Journal, ours: str, folder: Path) -> None:
+    """Refuses to replace the work of any other sweep."""
+    theirs = journal.fingerprint
+    if theirs is None and any((folder / name).exists() for name in _RESULTS):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            theirs = json.loads((folder / "sweep.json").read_bytes())["fingerprint"]
+        theirs = theirs or "unknown"
+    if theirs not in (None, ours):
         raise InputError(
             f"{folder} holds the results of another sweep, or of another version of Foveate; "
             "choose another --out, or discard them with --fresh"
         )
-    if theirs != ours or fresh:
-        for name in _RESULTS:
-            (folder / name).unlink(missing_ok=True)
-        journal.restart(ours)
 
 
-def _simulate(journal: Journal, spec: Sweep, jobs: int | None, scheduler: str | None) -> int:
+def _simulate(
+    journal: Journal, spec: Sweep, restart: Callable[[], None] | None, jobs: int | None, scheduler: str | None
+) -> int:
     """Returns how many points were left to do."""
-    done, total = journal.done(), spec.points.count
+    done, total = {} if restart else journal.done(), spec.points.count
     left = total - sum(done.values())
     if left:
         with (
             workers(jobs, scheduler, -(-left // chunk_points(spec))) as pool,
             progress("Sweeping", total, total - left) as advance,
         ):
+            # Only now, so that a scheduler that does not answer costs no results.
+            if restart:
+                restart()
             for chunk, rows in results(pool, chunks(spec, done)):
                 journal.add(chunk.first, len(chunk.points), rows)
                 advance(len(chunk.points))
@@ -65,16 +74,28 @@ def sweep(
     inputs = [spec.path, *spec.space.base.files, *spec.scenes.files]
     make_folder(folder)
     protect_inputs((folder / name for name in (*_RESULTS, JOURNAL_NAME)), inputs)
+    if (folder / "result.json").exists():
+        raise InputError(f"{folder} holds a run, whose report this would replace; choose another --out")
+    ours = fingerprint(spec)
     with open_journal(folder) as journal:
-        _resume_or_restart(journal, spec, folder, fresh)
+
+        def restart() -> None:
+            for name in _RESULTS:
+                (folder / name).unlink(missing_ok=True)
+            journal.restart(ours)
+
+        if not fresh:
+            _check_folder(journal, ours, folder)
         clear_staging(folder)
-        simulated = _simulate(journal, spec, jobs, scheduler)
+        simulated = _simulate(
+            journal, spec, restart if fresh or journal.fingerprint != ours else None, jobs, scheduler
+        )
 
         # Imported late, so that their memory never adds to torch's.
-        from foveate.analysis.reports.sweep import write_sweep_files
+        from foveate.analysis.sweeps.outputs import write_sweep_files
 
         with staged(folder, inputs) as scratch, progress("Writing the report", total=None):
-            summary = write_sweep_files(scratch, spec, journal.rows(), simulated)
+            summary = write_sweep_files(scratch, spec, journal.rows(), simulated, ours)
     if summary["best"] is None:
         (folder / "best.yaml").unlink(missing_ok=True)
     return summary

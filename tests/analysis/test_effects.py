@@ -1,9 +1,10 @@
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from foveate.analysis.effects import best_by_cell, knob_effects, levels
+from foveate.analysis.effects import best_by_cell, knob_effects, levels, means_along
 
 
 def grid():
@@ -30,3 +31,20 @@ def test_settings_sort_by_number_and_many_are_grouped():
     sizes = pd.DataFrame({"size": ["120x120", "64x64", "null"]})
     assert list(levels(sizes, ("size",)).cat.categories) == ["null", "64×64", "120×120"]
     assert list(levels(pd.DataFrame({"n": range(6)}), ("n",), most=2)) == ["0 to 2"] * 3 + ["3 to 5"] * 3
+
+
+def test_an_invalid_corner_does_not_lend_one_knob_anothers_effect():
+    table = grid().query("not (a == 1 and b == 30)")
+    knobs = [("a",), ("b",), ("c",)]
+    assert knob_effects(table, knobs, ["cost"])["cost"]["a"] == pytest.approx(100 / table["cost"].mean())
+    assert means_along(table, ("a",), knobs, ["cost"])["cost"].tolist() == [11, 12]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_in_a_sample_only_real_effects_are_credited(seed):
+    table = pd.DataFrame(np.random.default_rng(seed).random((128, 10)), columns=list("abcdefghij"))
+    table["cost"] = np.exp(3 * table["a"]) * (1 + table["b"])
+    effects = knob_effects(table, [(name,) for name in "abcdefghij"], ["cost"])["cost"]
+    assert list(effects.dropna().index) == ["a", "b"]
+    # The outer bands of b average 0.1 and 0.9, around a mean of 1.5.
+    assert effects["b"] == pytest.approx(100 * 0.8 / 1.5, rel=0.3)

@@ -117,3 +117,18 @@ def test_compare_shows_the_setting_and_the_one_stage_that_it_moves(foveate, home
     assert moved[moved != 0].to_dict() == {"stages.exposure.critical_ms": 3}
     with pytest.raises(InputError, match="a sweep, not a run"):
         compare(home / "a", home / "s")
+
+
+def test_a_table_saved_again_with_semicolons_and_other_columns_first_is_the_same(home, tmp_path):
+    table = pd.read_csv(home / "s/results.csv", keep_default_na=False, dtype=str)
+    table[list(table)[::-1]].to_csv(tmp_path / "again.csv", sep=";", index=False)
+    again, first = (plot(path, x="display.latency_ms")[1] for path in (tmp_path / "again.csv", home / "s"))
+    assert again["latency_ms"].tolist() == pytest.approx(first["latency_ms"].tolist())
+
+
+def test_a_sweep_beside_a_run_is_labelled_as_a_mean(home):
+    figure, _ = plot([home / "s", home / "a"], schemes=["solo"], style="ggplot")
+    assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == [
+        "s: solo (mean of 6)",
+        "a: solo",
+    ]

@@ -1,7 +1,9 @@
 """The real command, with real worker processes and a real Dask cluster on loopback."""
 
 import json
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -45,8 +47,8 @@ def until(condition, seconds=120):
 
 
 @contextmanager
-def started(*command):
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+def started(*command, **options):
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, text=True, **options)
     try:
         yield process
     finally:
@@ -74,7 +76,7 @@ def expected(file):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address, and its two worker processes."""
+    """A client, and the processes of two workers and their scheduler."""
     note = tmp_path / "scheduler.json"
     local = [
         "--host",
@@ -87,13 +89,13 @@ def cluster(tmp_path):
     ]
     worker = [BIN / "dask", "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path]
     with (
-        started(BIN / "dask", "scheduler", *local, "--port", 0),
+        started(BIN / "dask", "scheduler", *local, "--port", 0) as scheduler,
         started(*worker) as first,
         started(*worker) as second,
         Client(scheduler_file=note, set_as_default=False) as client,
     ):
         client.wait_for_workers(2, timeout=120)
-        yield client, (first, second)
+        yield client, (first, second, scheduler)
 
 
 def test_two_workers_give_the_tables_of_one(file, expected, tmp_path):
@@ -142,6 +144,33 @@ def test_after_kill_9_the_workers_end_and_a_rerun_does_only_what_is_left(file, e
     sweep(file, out=out)
     assert json.loads((out / "sweep.json").read_text())["simulated_points"] == POINTS - done
     assert tables(out) == expected
+
+
+def test_a_lost_scheduler_is_one_line(file, cluster, tmp_path):
+    client, (*_, scheduler) = cluster
+    out, address = tmp_path / "out", client.scheduler.address
+    client.close()
+    with started(
+        BIN / "foveate", "sweep", file, "--out", out, "--scheduler", address, stderr=subprocess.PIPE
+    ) as process:
+        until(lambda: has_rows(out))
+        scheduler.kill()
+        _, err = process.communicate(timeout=120)
+    assert (process.returncode, err) == (
+        1,
+        f"error: the scheduler at {address} went away; run the same command again to resume\n",
+    )
+
+
+def test_ctrl_c_is_one_line(file, tmp_path):
+    options = {"stderr": subprocess.PIPE, "start_new_session": True}
+    # A shell's background jobs inherit an ignored SIGINT.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with started(BIN / "foveate", "sweep", file, "--out", tmp_path, "--jobs", 2, **options) as process:
+        until(lambda: has_rows(tmp_path))
+        os.killpg(process.pid, signal.SIGINT)
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, err) == (130, "Interrupted. The same command, without --fresh, resumes.\n")
 
 
 def test_a_worker_with_other_code_refuses(file):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate.analysis.sweeps.criteria import Objective, read_constraints
-from foveate.analysis.sweeps.tables import Gathered
+from foveate.analysis.sweeps.gathered import Gathered
 
 VALUES = st.integers(0, 4) | st.floats(-5, 5)
 
@@ -30,7 +30,7 @@ def test_the_streamed_front_equals_a_brute_force_one(rows, maximise, batch):
     sweep = SimpleNamespace(
         points=SimpleNamespace(count=len(rows)),
         schemes=[SimpleNamespace(name="solo")],
-        constraints=read_constraints("d <= 3", "abcd", ""),
+        constraints=read_constraints("d <= 3", "abcd", "", {}),
         objectives=[Objective(*pair) for pair in zip("abcd", maximise, strict=False)],
     )
     table = pd.DataFrame(rows, columns=list("abcd"), dtype=float).reset_index(names="point")

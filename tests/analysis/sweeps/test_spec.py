@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from foveate.analysis.sweeps.spec import read_sweep
-from foveate.configs import InputError
+from foveate.configs import InputError, load_config
 
 LANES = "sweep: {mipi.lanes: [1, 2]}\n"
 
@@ -84,7 +84,8 @@ def test_a_sample_is_seeded_and_covers_its_ranges(sweep_file, method):
         (LANES + "constraints: [latency_ms]", "must compare a column"),
         (LANES + "constraints: ['1 < 2']", "must compare a column"),
         (LANES + "constraints: ['print(1) < latency_ms']", "must compare a column"),
-        (LANES + "constraints: [sensor.adc.bits < 9]", "only where it is swept"),
+        (LANES + "constraints: [sensor.adc.bits < 9]", "sensor.adc.bits is not swept"),
+        (LANES + "objectives: [sensor.adc.bits]", "only where it is swept"),
         (LANES + "constraints: [latency_ms_p95 < 9]", "needs several scenes"),
         (LANES + "objectives: [scheme]", "there is no column"),
         (LANES + "scenes: {photo: x}", "did you mean photos"),
@@ -147,7 +148,7 @@ def test_a_folders_gaze_table_is_read_as_it_is_saved(sweep_file, tmp_path, table
     (tmp_path / "gaze.csv").write_text(table)
     sweep = read_sweep(sweep_file(LANES + "extends: realistic\nscenes: {photos: .}"))
     assert [(scene.name, scene.gaze) for scene in sweep.scenes.scenes] == [("a.png", (0, 7.5))]
-    assert sweep.warnings == ["1 of the photos have no row in gaze.csv, and are left out."]
+    assert sweep.warnings == ["Left out, for want of a row in gaze.csv: b.png."]
 
 
 @pytest.mark.parametrize(
@@ -165,3 +166,27 @@ def test_a_mistake_in_a_gaze_table_is_named(sweep_file, tmp_path, row, message):
     (tmp_path / "gaze.csv").write_text(f"image,x,y\n{row}\n")
     with pytest.raises(InputError, match=message):
         read_sweep(sweep_file(LANES + "scenes: {photos: .}"))
+
+
+def test_a_thousands_point_among_decimal_commas_is_refused(sweep_file, tmp_path):
+    (tmp_path / "gaze.csv").write_text("image;x;y\na.png;1.200;40,25\n")
+    with pytest.raises(InputError, match="gaze.csv:2: x is '1.200', where the point may mark thousands"):
+        read_sweep(sweep_file(LANES + "scenes: {photos: .}"))
+
+
+def test_a_devices_own_keys_apply_to_each_swept_profile(sweep_file):
+    sweep = read_sweep(
+        sweep_file("sweep: {devices.gpu: [xr2]}\ndevices: {gpu: {idle_mw: 7}}"), ["devices.gpu.active_mw=123"]
+    )
+    settings = ["devices.gpu=xr2", "devices.gpu.idle_mw=7", "devices.gpu.active_mw=123"]
+    assert sweep.space.config(("xr2",)) == load_config("paper", settings)
+
+
+def test_a_frame_rate_is_maximised_and_a_constraint_may_name_a_constant(sweep_file):
+    assert (
+        read_sweep(sweep_file("sweep: {workload.fps: [1]}\nobjectives: [workload.fps]"))
+        .objectives[0]
+        .maximise
+    )
+    (constraint,) = read_sweep(sweep_file(LANES + "constraints: [max_fps >= workload.fps]")).constraints
+    assert constraint.holds({"max_fps": [14.9, 15]}).tolist() == [False, True]

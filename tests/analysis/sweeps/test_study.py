@@ -204,7 +204,7 @@ def test_shared_work_is_made_once_and_memory_for_it_is_bounded(sweep_file, monke
 def test_a_large_sobol_sweep_has_the_brute_force_front_and_a_report_from_a_sample(
     sweep_file, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("foveate.analysis.sweeps.tables.MOST_ROWS_DRAWN", 3000)
+    monkeypatch.setattr("foveate.analysis.sweeps.gathered.MOST_ROWS_DRAWN", 3000)
     axes = "sensor.adc.sub_groups: {from: 0, to: 16}, mipi.lane_mbps: {from: 100, to: 4000}, "
     axes += "accelerator.rows: [8, 16, 32]"
     sweep(
@@ -224,3 +224,17 @@ def test_the_report_offers_a_much_smaller_design_that_is_nearly_as_fast(sweep_fi
     sweep(sweep_file(text), out=tmp_path)
     small, large = pd.read_csv(tmp_path / "results.csv")["area_mm2"]
     assert f"from {large:.1f} to {small:.1f}:" in (tmp_path / "report.html").read_text()
+
+
+def test_finished_results_outlive_their_journal_a_dead_scheduler_and_a_run(sweep_file, tmp_path):
+    sweep(sweep_file(SMALL), out=tmp_path)
+    before = (tmp_path / "results.csv").read_text()
+    (tmp_path / "journal.sqlite").unlink()
+    with pytest.raises(InputError, match="another sweep"):
+        sweep(sweep_file(SMALL.replace("2]", "4]")), out=tmp_path)
+    with pytest.raises(InputError, match="no Dask scheduler"):
+        sweep(sweep_file(SMALL), out=tmp_path, fresh=True, scheduler="no-such-protocol://")
+    with pytest.raises(InputError, match="holds a sweep"):
+        run(out=tmp_path)
+    assert (tmp_path / "results.csv").read_text() == before
+    assert sweep(sweep_file(SMALL), out=tmp_path)["simulated_points"] == 2
