@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from foveate.analysis.frame import run
     from foveate.analysis.layers import array_cycles
     from foveate.analysis.paper.reproduction import reproduce
+    from foveate.analysis.rtl import verilog
     from foveate.analysis.sweeps.study import sweep
 
-__all__ = ["array_cycles", "calibrate", "compare", "plot", "reproduce", "run", "sweep"]
+__all__ = ["array_cycles", "calibrate", "compare", "plot", "reproduce", "run", "sweep", "verilog"]
 
 _MODULES = {
     "array_cycles": "layers",
@@ -25,6 +26,7 @@ _MODULES = {
     "reproduce": "paper.reproduction",
     "run": "frame",
     "sweep": "sweeps.study",
+    "verilog": "rtl",
 }
 
 

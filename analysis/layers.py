@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from foveate.analysis.frame import input_files
+from foveate.analysis.rtl import rtl_cycles
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.configs.schema import Config
 from foveate.formats.output import staged, write_csv
@@ -33,15 +34,21 @@ def array_cycles(
     *,
     config: ConfigSource = "paper",
     overrides: Overrides = (),
+    rtl: bool = False,
     out: str | Path | None = None,
 ) -> list[dict[str, Any]]:
     """The rows of `layers.csv`, which is written to `out` if that is given.
 
     `cycles` leaves out memory stalls, and `utilization` is a fraction of 1. For `stall_cycles`, each layer
-    reads its input and weights from DRAM and writes its result there.
+    reads its input and weights from DRAM and writes its result there. With `rtl`, each layer also runs on
+    Verilator, and has `rtl_cycles`.
     """
     design = load_config(config, overrides)
-    rows = [_row(layer, design) for layer in read_topology(Path(topology))]
+    layers = read_topology(Path(topology))
+    rows = [_row(layer, design) for layer in layers]
+    if rtl:
+        for row, cycles in zip(rows, rtl_cycles(layers, design), strict=True):
+            row["rtl_cycles"] = cycles
     if out is not None:
         with staged(Path(out), input_files(topology, config)) as folder:
             write_csv(folder / "layers.csv", list(rows[0]), rows)

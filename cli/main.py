@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.cli import calibrate, compare, hw_cycles, plot, reproduce, run, sweep
+from foveate.cli import calibrate, compare, hw_cycles, hw_verilog, plot, reproduce, run, sweep
 from foveate.configs.errors import InputError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command("reproduce")(reproduce.command)
 app.command("calibrate")(calibrate.command)
 app.add_typer(hw, name="hw")
 hw.command("cycles")(hw_cycles.command)
+hw.command("verilog")(hw_verilog.command)
 
 
 def _print_version(wanted: bool) -> None:

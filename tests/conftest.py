@@ -4,10 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from foveate.formats.cache import cache_folder
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+USUAL_CACHE = cache_folder()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,6 +18,12 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FOVEATE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def lasting_cache(monkeypatch):
+    """For Verilator and its builds, which are too slow to make anew for every run."""
+    monkeypatch.setenv("FOVEATE_CACHE", str(USUAL_CACHE))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,8 @@ from foveate import analysis, configs
 API_PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text()
 
 SNAPSHOT = {
-    "array_cycles": "(topology, *, config='paper', overrides=(), out=None)",
+    "array_cycles": "(topology, *, config='paper', overrides=(), rtl=False, out=None)",
+    "verilog": "(*, out, units=None, config='paper', overrides=())",
     "calibrate": "(measurements=(), *, config='paper', overrides=(), out=None)",
     "compare": "(a, b, *, schemes=None, out=None)",
     "plot": "(results, *, kind='latency', schemes=None, normalize_to=None, x=None, y=None, value=None, "

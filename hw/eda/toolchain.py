@@ -48,7 +48,7 @@ class Tool:
         )
         if done.returncode:
             tail = "\n".join(done.stdout.splitlines()[-_LOG_LINES:])
-            raise ToolError(f"{program or self.path.name} failed:\n{tail}")
+            raise ToolError(f"{Path(program or self.path).name} failed:\n{tail}")
         return done.stdout
 
 

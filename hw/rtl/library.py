@@ -1,20 +1,23 @@
 """One Verilog module for all copies of a component, where Amaranth would write one for each."""
 
 import re
-import warnings
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Const, Fragment, Instance, ResetSignal, Value
 from amaranth.back import verilog
-from amaranth.hdl import UnusedElaboratable
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
 # Silicon has no initial values, so without them a bench also shows that the reset is enough.
 _INITIAL_VALUE = re.compile(r"^( *reg (?!\\\$auto\$verilog_backend)[^=;]*?) = \d+'[bdh]\w+;", re.MULTILINE)
+# Yosys declares a signal of no bits, though it never uses it, with a range that means two.
+_EMPTY_WIRE = re.compile(r"^ *wire \[-1:0\] [^;]*;\n", re.MULTILINE)
 
-# Only the first copy of a shared component is elaborated.
-warnings.filterwarnings("ignore", category=UnusedElaboratable, module=r"foveate\.hw\.rtl")
+
+def excused(component: wiring.Component) -> wiring.Component:
+    """Stops Amaranth's warning if the component is never elaborated."""
+    component._MustUse__used = True
+    return component
 
 
 def ports_of(component: wiring.Component) -> list[tuple[str, str, Value]]:
@@ -51,7 +54,7 @@ class Library:
         ports = {name: (signal, directions[direction]) for direction, name, signal in ports_of(component)}
         ports = {"clk": (domain.clk, directions["i"]), "rst": (domain.rst, directions["i"])} | ports
         text, _ = verilog.convert_fragment(fragment, ports, module, emit_src=False, strip_internal_attrs=True)
-        return _INITIAL_VALUE.sub(r"\1;", text)
+        return _INITIAL_VALUE.sub(r"\1;", _EMPTY_WIRE.sub("", text))
 
 
 def shared(platform: Any, name: str, component: wiring.Component) -> Any:
@@ -59,5 +62,5 @@ def shared(platform: Any, name: str, component: wiring.Component) -> Any:
     if not isinstance(platform, Library):
         return component
     module = f"{platform.prefix}_{name}"
-    platform.add(module, component)
+    platform.add(module, excused(component))
     return Instance(module, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports_of(component))

@@ -6,6 +6,7 @@ from amaranth.lib import wiring
 
 from foveate.configs.errors import InputError, suggest
 from foveate.configs.schema import Config
+from foveate.hw.rtl.library import excused
 
 MAX_SIDE = 64
 """Of an array that RTL is generated for."""
@@ -37,4 +38,4 @@ def check_size(config: Config) -> None:
 def make_unit(name: str, config: Config) -> wiring.Component:
     check_size(config)
     module, _, factory = UNITS[name].partition(":")
-    return getattr(import_module(f"foveate.hw.rtl.{module}"), factory).from_config(config)
+    return excused(getattr(import_module(f"foveate.hw.rtl.{module}"), factory).from_config(config))

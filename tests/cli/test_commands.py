@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-COMMANDS = ["", "run", "sweep", "plot", "compare", "reproduce", "calibrate", "hw", "hw cycles"]
+COMMANDS = ["", "run", "sweep", "plot", "compare", "reproduce", "calibrate", "hw", "hw cycles", "hw verilog"]
 
 NETWORK = """
 from torch import nn

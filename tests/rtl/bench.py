@@ -22,21 +22,17 @@ follows the seed. `bench.cycle` counts cycles, and `bench.times[name]` lists tho
 import json
 import os
 import random
-import warnings
 from collections import deque
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from amaranth import Shape
-from amaranth.hdl import UnusedElaboratable
 from amaranth.lib import data, stream, wiring
 from cocotb.triggers import Timer
 
 from foveate.configs import load_config
 from foveate.hw.rtl.units import make_unit
-
-warnings.simplefilter("ignore", UnusedElaboratable)
 
 PACING = (("idle", "stall"), [(0, 0), (0.4, 0), (0, 0.6), (0.3, 0.3)])
 PATIENCE = 20_000

@@ -1,0 +1,46 @@
+"""One processing element."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+EASTWARD = data.StructLayout({"activation": signed(8), "load": 1, "swap": 1})
+"""Control travels along a row with the data."""
+
+
+class ProcessingElement(wiring.Component):
+    """`sum_out` is `sum_in` + activation × weight, and `east` is `west`, both a cycle later.
+
+    With `load`, the weight from above shifts in, and the old one moves on down. With `double_buffer` it
+    shifts through a second register, which comes into use with the activation that carries `swap`.
+    """
+
+    def __init__(self, *, sum_bits: int, double_buffer: bool) -> None:
+        self.double_buffer = double_buffer
+        super().__init__(
+            {
+                "west": In(EASTWARD),
+                "east": Out(EASTWARD),
+                "weight_in": In(signed(8)),
+                "weight_out": Out(signed(8)),
+                "sum_in": In(signed(sum_bits)),
+                "sum_out": Out(signed(sum_bits)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        loaded, total = Signal(signed(8), reset_less=True), Signal.like(self.sum_out, reset_less=True)
+        passed = Signal(EASTWARD, reset_less=True)
+        weight = loaded
+        if self.double_buffer:
+            active = Signal(signed(8), reset_less=True)
+            weight = Mux(self.west.swap, loaded, active)
+            m.d.sync += active.eq(weight)
+        with m.If(self.west.load):
+            m.d.sync += loaded.eq(self.weight_in)
+        m.d.sync += [total.eq(self.sum_in + self.west.activation * weight), passed.eq(self.west)]
+        m.d.comb += [self.east.eq(passed), self.weight_out.eq(loaded), self.sum_out.eq(total)]
+        return m
