@@ -30,7 +30,7 @@ class Activate(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         stages = Stages(m, self.step)
-        magnitude = abs(self.value)
+        magnitude = stages.wire("magnitude", abs(self.value))
         gelu, sigmoid = self.activation == Activation.GELU, self.activation == Activation.SIGMOID
         part = magnitude[:INNER_FRACTION].shift_left(POSITION_BITS - INNER_FRACTION)
         reach = Mux(sigmoid, magnitude, magnitude.shift_left(1))
@@ -38,7 +38,7 @@ class Activate(wiring.Component):
         curve = stages.register("curve", Cat(gelu, self.exponential))
         found = stages.interpolated("found", [SIGMOID_TAIL, GELU_GAP, HALVING], curve, position)
         past_table = stages.delay("past_table", reach[POSITION_BITS:].any(), 4)
-        tail = Mux(past_table, 0, found)
+        tail = stages.wire("tail", Mux(past_table, 0, found))
         # An exponential needs only its whole part from here on, and so shares the value's registers.
         value = stages.delay("value", Mux(self.exponential, magnitude[INNER_FRACTION:], self.value), 4)
         negative = value < 0

@@ -27,7 +27,7 @@ def _with_fraction(scale: Any, fraction: int) -> Value:
 
 
 class Datapath(wiring.Component):
-    """Takes a beat with each `go`, and moves every stage by one step in the cycle after, when `step` is high.
+    """Takes a beat with each `go`, and moves every stage one step in the next cycle, when `step` is high.
 
     A command's beats enter without gaps, so each stage sees its operands at a step that is fixed in advance.
     A row waits in a buffer while it is measured, with the rows after it following close behind.
@@ -58,7 +58,7 @@ class Datapath(wiring.Component):
         )
 
     def _live(self, tag: Any) -> Value:
-        return self.edge_lanes | (~tag.edge).replicate(self.lanes)
+        return Mux(tag.edge, self.edge_lanes, (1 << self.lanes) - 1)
 
     def elaborate(self, platform: Any) -> Module:
         m, count, command = Module(), self.lanes, self.command
@@ -148,13 +148,14 @@ class Datapath(wiring.Component):
             self.has_normalizer.eq(stages.delay("inverted", summed, RowBuffer.LATENCY, reset=True)),
             self.normalizer.eq(_with_fraction(inverse.result, EXP_FRACTION)),
         ]
-        gain = Mux(softmax, _with_fraction(inverse.result, PROBABILITY_FRACTION), command.gain)
+        reciprocal = _with_fraction(inverse.result, PROBABILITY_FRACTION)
+        gain = stages.wire("gain", Mux(softmax, reciprocal, command.gain))
         last_tag = Mux(softmax, powers.replayed_tag, tags[-1])
         m.d.comb += self.result_tag.eq(
             stages.delay("last", last_tag, Lane.LATENCY - Lane.GAIN_STEP, reset=True)
         )
 
-        for index, live in enumerate(self._live(self.result_tag)):
+        for index, live in enumerate(stages.wire("live", self._live(self.result_tag))):
             lane, own = Lane(), finishes.found[index]
             m.submodules[f"lane_{index}"] = shared(platform, "lane", lane)
             m.d.comb += [

@@ -31,7 +31,7 @@ class Inverse(wiring.Component):
         m = Module()
         stages = Stages(m, self.step)
         value = stages.register("entered", self.value)
-        leading = Cat(value[bit] & ~value[bit + 1 :].any() for bit in range(_BITS))
+        leading = stages.wire("leading", Cat(value[bit] & ~value[bit + 1 :].any() for bit in range(_BITS)))
         power_bits = Signal(range(_BITS))
         for place, power_bit in enumerate(power_bits):
             m.d.comb += power_bit.eq(Cat(leading[bit] for bit in range(_BITS) if bit >> place & 1).any())

@@ -16,7 +16,7 @@ from foveate.hw.reference.sfu import (
 )
 from foveate.hw.rtl.sfu.activation import Activate
 from foveate.hw.rtl.sfu.layouts import SCALE, SUM, VALUE
-from foveate.hw.rtl.sfu.stages import Stages, saturate
+from foveate.hw.rtl.sfu.stages import Stages
 
 MODE = data.StructLayout(
     {
@@ -83,14 +83,16 @@ class Lane(wiring.Component):
             activate.step.eq(step),
             activate.activation.eq(mode.activation),
             activate.exponential.eq(mode.softmax),
-            activate.value.eq(stages.register("inner", saturate(scaled + addend, INNER_BITS))),
+            activate.value.eq(
+                stages.register("inner", stages.saturated("inner", scaled + addend, INNER_BITS))
+            ),
             self.power.eq(activate.result),
         ]
 
         chosen = Mux(mode.softmax, self.stored_power, activate.result)
         operand = stages.register("chosen", chosen, signed(INNER_BITS))
         gained = stages.scaled("gained", operand, stages.register("held_gain", self.gain), VALUE.width + 1)
-        total = gained + stages.delay("offset", self.offset, 5)
-        result = Mux(mode.wide, saturate(total, 16), saturate(total, 8))
+        total = stages.wire("total", gained + stages.delay("offset", self.offset, 5))
+        result = Mux(mode.wide, stages.saturated("wide", total, 16), stages.saturated("narrow", total, 8))
         m.d.comb += self.result.eq(stages.register("finished", Mux(mode.softmax, gained, result), VALUE))
         return m

@@ -9,17 +9,23 @@ from foveate.hw.reference.sfu_tables import WITHIN_BITS, Curve
 _PART_BITS = 16
 
 
-def saturate(value: Value, bits: int) -> Value:
-    sign = value[-1]
-    fits = value[bits - 1 :] == sign.replicate(len(value) - bits + 1)
-    return Mux(fits, value[:bits], Cat((~sign).replicate(bits - 1), sign)).as_signed()
-
-
 class Stages:
     """Makes registers in `m` that load in the cycles in which `step` is high. Times are counted in steps."""
 
     def __init__(self, m: Module, step: Value) -> None:
         self.m, self.step = m, step
+
+    def wire(self, name: str, value: Value) -> Value:
+        """Amaranth writes an expression out again at each use, unless it has a name."""
+        wire = Signal(value.shape(), name=name)
+        self.m.d.comb += wire.eq(value)
+        return wire
+
+    def saturated(self, name: str, value: Value, bits: int) -> Value:
+        value = self.wire(f"{name}_unbounded", value)
+        excess = value[bits - 1 :]
+        bound = Mux(value[-1], -(1 << bits - 1), (1 << bits - 1) - 1)
+        return Mux(excess.all() | ~excess.any(), value, bound)[:bits].as_signed()
 
     def load(self, register: Any, value: Any) -> None:
         with self.m.If(self.step):
@@ -51,8 +57,9 @@ class Stages:
         """value · scale, rounded and saturated to `bits`, in 4 steps."""
         product = self.product(f"{name}_product", value, scale.multiplier)
         shift = self.delay(f"{name}_shift", scale.shift, 2)
-        halves = self.register(f"{name}_halves", saturate(product.shift_left(1) >> shift, bits + 1))
-        return self.register(name, saturate((halves + 1).shift_right(1), bits))
+        halves = self.saturated(f"{name}_halves", product.shift_left(1) >> shift, bits + 1)
+        rounded = (self.register(f"{name}_halves", halves) + 1).shift_right(1)
+        return self.register(name, self.saturated(name, rounded, bits))
 
     def interpolated(self, name: str, curves: list[Curve], choice: Value, position: Value) -> Value:
         """`curves[choice].at(position)`, in 3 steps."""

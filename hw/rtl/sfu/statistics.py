@@ -31,7 +31,7 @@ class RowStatistics(wiring.Component):
     """Measures rows of `length` values, a beat a step.
 
     `centre` is a row's sum, or with `softmax` its maximum, and `spread` is length · Σx² − (Σx)² + epsilon.
-    Both are valid from the pulse of `done`, ⌈log₂ lanes⌉ + 6 steps after the row's `edge` beat, until the next.
+    Both hold from the pulse of `done`, ⌈log₂ lanes⌉ + 6 steps after the row's `edge` beat, until the next.
     """
 
     def __init__(self, *, lanes: int) -> None:

@@ -102,7 +102,8 @@ class Sfu(wiring.Component):
             (self.row_scales, beat & (command.scale_source == Source.ROW)),
             (self.channels, beat & walker.fresh & uses_channels),
         ]
-        go = busy & room & Cat(port.valid | ~needed for port, needed in inputs).all()
+        go = Signal()
+        m.d.comb += go.eq(busy & room & Cat(port.valid | ~needed for port, needed in inputs).all())
         m.d.comb += [port.ready.eq(go & needed) for port, needed in inputs]
         m.d.comb += [
             self.command.ready.eq(~busy),

@@ -10,7 +10,7 @@ from foveate.hw.rtl.sfu.layouts import COMMAND, TAG
 
 
 class Walker(wiring.Component):
-    """Describes the next beat of a `rows` × `columns` matrix: row-major with `by_row`, else column-tile-major.
+    """Tags the next beat of a `rows` × `columns` matrix: row-major with `by_row`, else column-tile-major.
 
     `start` begins a matrix, whose size must then hold, and `advance` moves on a beat. `fresh` marks the first
     beat of each tile of columns. Once an `edge` beat has passed, `edge_lanes` marks its lanes that are real.

@@ -12,6 +12,7 @@ from foveate.hw.rtl.sfu.layouts import TAG
 from foveate.hw.rtl.sfu.stages import Stages
 
 _WEIGHT_BITS = MAX_WEIGHT.bit_length()
+_PRODUCT_BITS = EXP_FRACTION + _WEIGHT_BITS
 _HALF = 1 << WEIGHT_FRACTION - 1
 
 
@@ -38,7 +39,8 @@ class Weights(wiring.Component):
         m = Module()
         stages = Stages(m, self.step)
         products = [
-            (power.shift_left(_WEIGHT_BITS) - power)[: EXP_FRACTION + _WEIGHT_BITS] for power in self.powers
+            stages.wire(f"product_{lane}", (power.shift_left(_WEIGHT_BITS) - power)[:_PRODUCT_BITS])
+            for lane, power in enumerate(self.powers)
         ]
         sums = [
             stages.register(f"fraction_{lane}", product[EXP_FRACTION - WEIGHT_FRACTION : EXP_FRACTION])
