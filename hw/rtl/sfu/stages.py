@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 
 from foveate.hw.reference.sfu_tables import WITHIN_BITS, Curve
 
@@ -63,19 +63,26 @@ class Stages:
 
     def interpolated(self, name: str, curves: list[Curve], choice: Value, position: Value) -> Value:
         """`curves[choice].at(position)`, in 3 steps."""
-        starts = [start for curve in curves for start in curve.starts]
-        rises = [rise for curve in curves for rise in curve.rises]
-        segment = Cat(position[WITHIN_BITS:], choice)
-        start = self.register(f"{name}_start", _look_up(starts, segment, max(starts).bit_length()))
-        rise_bits = max(map(abs, rises)).bit_length() + 1
-        rise = self.register(f"{name}_rise", _look_up(rises, segment, rise_bits), signed(rise_bits))
+        segment = position[WITHIN_BITS:]
+        start = self.register(f"{name}_start", _look_up([curve.starts for curve in curves], choice, segment))
+        rise = self.register(f"{name}_rise", _look_up([curve.rises for curve in curves], choice, segment))
         within = self.register(f"{name}_within", position[:WITHIN_BITS])
         halves = self.register(f"{name}_halves", (rise * within).shift_right(WITHIN_BITS - 1))
         start = self.register(f"{name}_base", start)
         return self.register(name, (Cat(1, start) + halves).shift_right(1), start.shape())
 
 
-def _look_up(table: list[int], index: Value, bits: int) -> Value:
-    """A ROM, as one constant for each bit of its words."""
-    columns = (sum((word >> bit & 1) << row for row, word in enumerate(table)) for bit in range(bits))
-    return Cat(Const(column, len(table)).bit_select(index, 1) for column in columns)
+def _look_up(tables: list[tuple[int, ...]], choice: Value, index: Value) -> Value:
+    """ROMs as logic, with a constant for each bit of a table's words. At 64 words that simulates fast."""
+    words = []
+    for table in tables:
+        shape = Shape.cast(range(min(table), max(table) + 1))
+        columns = (
+            sum((word >> bit & 1) << row for row, word in enumerate(table)) for bit in range(shape.width)
+        )
+        word = Cat(Const(column, len(table)).bit_select(index, 1) for column in columns)
+        words.append(word.as_signed() if shape.signed else word)
+    chosen = words[-1]
+    for number, word in enumerate(words[:-1]):
+        chosen = Mux(choice == number, word, chosen)
+    return chosen

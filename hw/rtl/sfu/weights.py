@@ -1,8 +1,9 @@
 """Softmax's int8 weights."""
 
+from itertools import pairwise
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -65,8 +66,10 @@ class Weights(wiring.Component):
             stages.register(f"running_{lane}", carried + own, WEIGHT_FRACTION)
             for lane, own in enumerate([0, *sums])
         ]
-        for lane, product in enumerate(products):
-            whole = stages.delay(f"whole_{lane}", product[EXP_FRACTION:], self.LATENCY - 1)
-            rounded = whole + (running[lane + 1] < running[lane])
-            m.d.comb += self.weights[lane].eq(stages.register(f"weight_{lane}", rounded, _WEIGHT_BITS))
+        wholes = stages.delay("wholes", Cat(product[EXP_FRACTION:] for product in products), self.LATENCY - 1)
+        rounded = (
+            (whole + (after < before))[:_WEIGHT_BITS]
+            for whole, (before, after) in zip(self.weights.shape()(wholes), pairwise(running), strict=True)
+        )
+        m.d.comb += self.weights.eq(stages.register("rounded", Cat(rounded)))
         return m
