@@ -49,7 +49,7 @@ def verilog(
     """Writes each unit's Verilog and a file list to `out`, and returns what `verilog.json` holds."""
     require_extra("rtl", "Generating Verilog")
     from foveate.hw.rtl.units import UNITS, make_unit, unit_named
-    from foveate.hw.rtl.verilog import to_design
+    from foveate.hw.rtl.verilog import describe_ports, to_design
 
     design_config = load_config(config, overrides)
     listed = UNITS if units is None else [units] if isinstance(units, str) else units
@@ -66,7 +66,7 @@ def verilog(
         for name, unit in made.items():
             design = to_design(name, unit)
             files += design.write(folder)
-            manifest["units"][name] = _described(design)
+            manifest["units"][name] = {**_described(design), "ports": describe_ports(unit)}
             advance(1)
         (folder / "files.f").write_text(
             "".join(f"{name}\n" for name in dict.fromkeys(files)), encoding="utf-8"

@@ -18,7 +18,8 @@ from foveate.formats.cache import cache_folder
 
 # Older Verilators cannot build cocotb 2 benches.
 _LEAST = {"verilator": (5, 36), "yosys": (0, 40)}
-_PACKAGES = ("verilator>=5.036,<6", "yosys>=0.40")
+# Waves in FST need the last two.
+_PACKAGES = ("verilator>=5.036,<6", "yosys>=0.40", "lz4-c", "zlib")
 _LOG_LINES = 25
 
 
@@ -31,16 +32,23 @@ class Tool:
     path: Path
     version: str
 
+    def _environment(self) -> dict[str, str]:
+        prefix = self.path.parent.parent
+        # conda-forge's folder brings a Python of its own, so it goes after ours.
+        searched = {"PATH": [Path(sys.executable).parent, self.path.parent]}
+        if (prefix / "conda-meta").is_dir():
+            searched |= {"CPATH": [prefix / "include"], "LIBRARY_PATH": [prefix / "lib"]}
+        environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+        for name, folders in searched.items():
+            environment[name] = os.pathsep.join(filter(None, [*map(str, folders), environment.get(name)]))
+        return environment
+
     def run(self, arguments: Sequence[str | Path], folder: Path, *, program: str | None = None) -> str:
         """Runs it, or another `program` with this tool's companions on PATH. Returns all that it printed."""
-        # conda-forge's folder brings a Python of its own, so it goes after ours.
-        path = os.pathsep.join(
-            [str(Path(sys.executable).parent), str(self.path.parent), os.environ.get("PATH", "")]
-        )
         done = subprocess.run(
             [program or self.path, *arguments],
             cwd=folder,
-            env={name: value for name, value in os.environ.items() if name != "MAKEFLAGS"} | {"PATH": path},
+            env=self._environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -76,9 +84,11 @@ def _installed() -> Path:
     prefix = cache_folder() / "eda"
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
-        if not (prefix / "complete").exists():
+        marker, wanted = prefix / "complete", " ".join(_PACKAGES)
+        if not marker.exists() or marker.read_text() != wanted:
             print(f"Installing Verilator and Yosys from conda-forge into {prefix}", file=sys.stderr)
-            shutil.rmtree(prefix, ignore_errors=True)
+            if not marker.exists():
+                shutil.rmtree(prefix, ignore_errors=True)
             try:
                 # In a thread of its own, since a notebook's already has an event loop.
                 with ThreadPoolExecutor(1) as thread:
@@ -88,7 +98,7 @@ def _installed() -> Path:
                     f"could not install from conda-forge ({error}); put Verilator 5.036 or later and "
                     "Yosys 0.40 or later on PATH"
                 ) from error
-            (prefix / "complete").touch()
+            marker.write_text(wanted)
     return prefix
 
 

@@ -52,7 +52,7 @@ def build(
         for compiled in runtime.glob("*.o"):
             shutil.copy(compiled, scratch)
         speed = [f"OPT_FAST=-O{optimise}", "OPT_GLOBAL=-O1", f"VM_PARALLEL_BUILDS={int(jobs > 1)}"]
-        verilator.run([f"-j{jobs}", "-f", "Vtop.mk", *speed], scratch, program="make")
+        verilator.run(["-s", f"-j{jobs}", "-f", "Vtop.mk", *speed], scratch, program="make")
         keep = {path: runtime / path.name for path in scratch.glob("verilated*.o")} | {
             scratch / "simulator": program
         }

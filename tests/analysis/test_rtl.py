@@ -64,6 +64,13 @@ def test_the_verilog_passes_another_tools_lint_from_its_file_list(foveate, tmp_p
     units = json.loads((tmp_path / "v/verilog.json").read_text())["units"]
     assert list(units) == list(UNITS)
     assert {"depth": 256, "width": 32 * geometry[1]} in units["gemm_engine"]["srams"]
+    sums, last = units["gemm_engine"]["ports"]["results"]["fields"]
+    assert (sums["width"], sums["signed"], sums["lanes"], last["offset"]) == (
+        32,
+        True,
+        geometry[1],
+        32 * geometry[1],
+    )
     waivers = ["-Wno-WIDTHEXPAND", "-Wno-WIDTHTRUNC", "-Wno-CASEINCOMPLETE"]
     for unit in units.values():
         assert ".py" not in (text := (tmp_path / "v" / unit["file"]).read_text())
@@ -91,3 +98,24 @@ def test_a_mistake_exits_2(foveate, tmp_path, arguments, message):
 def test_without_the_extra_the_message_says_what_to_install(foveate, monkeypatch):
     monkeypatch.setitem(sys.modules, "amaranth", None)
     assert "pip install '.[rtl]'" in foveate("hw", "verilog")[2]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("double_buffer", [True, False])
+@pytest.mark.parametrize("geometry", [(1, 1), (2, 7), (5, 3), (8, 32), (32, 8), (16, 16)])
+def test_the_rtls_cycles_equal_the_models_on_random_shapes(tmp_path, geometry, double_buffer):
+    rng, (rows, cols) = np.random.default_rng(0), geometry
+    heights = [*rng.integers(1, 3 * rows + 2, 40), *rng.integers(250, 560 + rows, 10)]
+    shapes = [(m, rng.integers(1, 6 * rows), rng.integers(1, 6 * cols)) for m in heights]
+    keys = {"accelerator": {"rows": rows, "cols": cols, "double_buffer": double_buffer}}
+    layers = array_cycles(topology(tmp_path, [*shapes, (1, 1, 60 * cols)]), overrides=keys, rtl=True)
+    assert [layer["rtl_cycles"] for layer in layers] == [layer["cycles"] for layer in layers]
+
+
+@pytest.mark.full
+def test_the_textbook_array_takes_scale_sims_cycles_on_the_vit_block(tmp_path):
+    layers = array_cycles(
+        topology(tmp_path, VIT_BLOCK), overrides={"accelerator.double_buffer": False}, rtl=True
+    )
+    # SCALE-Sim counts each GEMM one cycle short.
+    assert sum(layer["rtl_cycles"] for layer in layers) == 1_831_232 + len(VIT_BLOCK)

@@ -30,7 +30,17 @@ def regress(unit, fault):
             if text.count(old) != 1 and fault is not EMPTY_BENCH:
                 sys.exit(f"{label}: its text is in {path} {text.count(old)} times, not once")
             (copy / path).write_text(text.replace(old, new))
-        options = ["--unit", unit, "--geometry", "4x4", "--jobs", "1", "--out", copy / "out"]
+        options = [
+            "--unit",
+            unit,
+            "--geometry",
+            "4x4",
+            "--jobs",
+            "1",
+            "--first-failure",
+            "--out",
+            copy / "out",
+        ]
         done = subprocess.run(
             [sys.executable, copy / "tests/rtl/regression.py", *options],
             env=os.environ | {"PYTHONPATH": name},

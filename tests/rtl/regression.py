@@ -120,6 +120,7 @@ def main():
     parser.add_argument(
         "--save", action="store_true", help="make these the cycles that later runs compare with"
     )
+    parser.add_argument("--first-failure", action="store_true", help="stop at the first build that fails")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--out", type=Path, default=Path("build/sim"))
     options = parser.parse_args()
@@ -141,7 +142,12 @@ def main():
         with progress("Simulating the RTL", total=len(todo)) as advance:
             for future in futures:
                 future.add_done_callback(lambda _: advance(1))
-            outcomes = [future.result() for future in futures]
+            outcomes = []
+            for future in futures:
+                outcomes.append(future.result())
+                if options.first_failure and outcomes[-1].problems:
+                    pool.shutdown(cancel_futures=True)
+                    break
     _check_coverage(outcomes)
     _write_junit(options.out / "junit.xml", outcomes, options.seed)
     changes = _changes(options.out / "cycles.json", outcomes, options.seed, options.save)

@@ -1,4 +1,3 @@
-# amaranth: UnusedElaboratable=no
 """The sensor controller: an index map in, the sensor's read schedule out."""
 
 from typing import Any, Self

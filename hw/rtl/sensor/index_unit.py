@@ -1,4 +1,3 @@
-# amaranth: UnusedElaboratable=no
 """The SFU's index-map datapath."""
 
 from typing import Any, Self
