@@ -114,7 +114,7 @@ def test_softmax_by_hand():
 
 
 def test_softmax_times_v_is_within_its_bound():
-    """Carried rounding keeps each partial sum of weights within ½, so by parts the error follows V's variation."""
+    """Each partial sum of the weights is within ½, so, by parts, the error follows V's variation."""
     rng = np.random.default_rng(0)
     for length in LENGTHS:
         scores = score_rows(length)
