@@ -130,9 +130,11 @@ def _activate(values: Integers, activation: Activation) -> Integers:
             return np.maximum(values, 0)
         case Activation.GELU:
             gap = _tail(tables.GELU_GAP, 2 * np.abs(values))
-            return np.maximum(values, 0) - (gap >> TABLE_FRACTION - INNER_FRACTION)
+            gelu: Integers = np.maximum(values, 0) - (gap >> TABLE_FRACTION - INNER_FRACTION)
+            return gelu
         case Activation.TANH:
-            return np.where(values < 0, -1, 1) * (one - 2 * _tail(tables.SIGMOID_TAIL, 2 * np.abs(values)))
+            size = one - 2 * _tail(tables.SIGMOID_TAIL, 2 * np.abs(values))
+            return np.where(values < 0, -size, size)
         case Activation.SIGMOID:
             tail = _tail(tables.SIGMOID_TAIL, np.abs(values))
             return np.where(values < 0, tail, one - tail)
@@ -142,7 +144,8 @@ def _exp2(values: Integers) -> Integers:
     """2**−|value|."""
     whole, part = np.divmod(np.abs(values), 1 << INNER_FRACTION)
     mantissa = tables.HALVING.at(part << POSITION_BITS - INNER_FRACTION)
-    return (mantissa << EXP_FRACTION - TABLE_FRACTION) >> np.minimum(whole, 31)
+    powers: Integers = (mantissa << EXP_FRACTION - TABLE_FRACTION) >> np.minimum(whole, 31)
+    return powers
 
 
 def inverse(values: Integers, *, root: bool) -> Scale:

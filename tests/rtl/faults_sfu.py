@@ -4,7 +4,7 @@ FAULTS = [
     ("a scale that truncates", f"{SFU}/stages.py", "halves) + 1)", "halves) + 0)"),
     ("a subtraction that adds", f"{SFU}/lane.py", "SUBTRACT, -other,", "SUBTRACT, other,"),
     ("a row's minimum for its maximum", f"{SFU}/reduce.py", "a > b", "a < b"),
-    ("a spare lane counted in the row", f"{SFU}/walker.py", "columns_left > lane ", "columns_left >= lane "),
+    ("a row without its last column", f"{SFU}/walker.py", "columns_left > lane ", "columns_left > lane + 1 "),
     ("a full queue that does not stall", f"{SFU}/unit.py", "level + path.step <", "level <"),
     ("a row replayed through a stall", f"{SFU}/row_buffer.py", "self.step & reading", "reading"),
     ("LayerNorm without its epsilon", f"{SFU}/statistics.py", "first + self.epsilon", "first"),

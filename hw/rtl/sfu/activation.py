@@ -21,11 +21,16 @@ class Activate(wiring.Component):
 
     LATENCY = 5
 
-    step: In(1)
-    activation: In(Activation)
-    exponential: In(1)
-    value: In(signed(INNER_BITS))
-    result: Out(signed(INNER_BITS))
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "step": In(1),
+                "activation": In(Activation),
+                "exponential": In(1),
+                "value": In(signed(INNER_BITS)),
+                "result": Out(signed(INNER_BITS)),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

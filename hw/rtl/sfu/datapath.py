@@ -31,7 +31,7 @@ class Datapath(wiring.Component):
 
     A command's beats enter without gaps, so each stage sees its operands at a step that is fixed in advance.
     A row waits in a buffer while it is measured, with the rows after it following close behind.
-    `result_tag` describes `results` and `probabilities`. `command` must hold from `clear` to the final result.
+    `result_tag` describes `results` and `probabilities`. `command` holds from `clear` to the final result.
     """
 
     def __init__(self, *, lanes: int) -> None:

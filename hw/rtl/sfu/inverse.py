@@ -22,10 +22,8 @@ class Inverse(wiring.Component):
 
     LATENCY = 7
 
-    step: In(1)
-    root: In(1)
-    value: In(_BITS)
-    result: Out(SCALE)
+    def __init__(self) -> None:
+        super().__init__({"step": In(1), "root": In(1), "value": In(_BITS), "result": Out(SCALE)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

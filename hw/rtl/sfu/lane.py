@@ -49,17 +49,22 @@ class Lane(wiring.Component):
     """Of `power`, `stored_power`, `gain` and `offset`."""
     LATENCY = GAIN_STEP + 6
 
-    go: In(1)
-    mode: In(MODE)
-    value: In(SUM)
-    other: In(VALUE)
-    centre: In(CENTRE)
-    scale: In(SCALE)
-    power: Out(POWER_BITS)
-    stored_power: In(POWER_BITS)
-    gain: In(SCALE)
-    offset: In(VALUE)
-    result: Out(VALUE)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "go": In(1),
+                "mode": In(MODE),
+                "value": In(SUM),
+                "other": In(VALUE),
+                "centre": In(CENTRE),
+                "scale": In(SCALE),
+                "power": Out(POWER_BITS),
+                "stored_power": In(POWER_BITS),
+                "gain": In(SCALE),
+                "offset": In(VALUE),
+                "result": Out(VALUE),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m, mode = Module(), self.mode

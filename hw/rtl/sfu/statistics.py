@@ -18,8 +18,8 @@ _SPREAD_BITS = 2 * CENTRE.width - 1
 
 
 class _Square(wiring.Component):
-    value: In(VALUE)
-    result: Out(_SQUARE)
+    def __init__(self) -> None:
+        super().__init__({"value": In(VALUE), "result": Out(_SQUARE)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
