@@ -28,6 +28,8 @@ def _fields(shape: Any, prefix: str = "", offset: int = 0) -> Iterator[dict[str,
     plain = Shape.cast(element)
     found = {"name": prefix.rstrip(".") or "value", "offset": offset, "width": plain.width}
     found |= {"signed": plain.signed, "lanes": lanes}
+    if isinstance(element, data.StructLayout):
+        found["fields"] = list(_fields(element))
     if isinstance(element, EnumMeta):
         found["values"] = {name: member.value for name, member in element.__members__.items()}  # type: ignore[var-annotated]
     yield found
