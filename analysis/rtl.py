@@ -78,6 +78,7 @@ def verilog(
 def rtl_cycles(layers: Sequence[Layer], config: Config) -> list[int]:
     """Each layer as a GEMM of seeded random operands, whose result must equal the integer reference's."""
     require_extra("rtl", "--rtl")
+    from foveate.hw.eda.toolchain import ToolError
     from foveate.hw.rtl.gemm.harness import GemmHarness
 
     shapes = {(layer.m, layer.k, layer.n): layer.name for layer in layers}
@@ -98,6 +99,6 @@ def rtl_cycles(layers: Sequence[Layer], config: Config) -> list[int]:
             a, b = (rng.integers(-128, 128, size, dtype=np.int8) for size in ((m, k), (k, n)))
             product, cycles[m, k, n] = harness.multiply(a, b)
             if not np.array_equal(product, gemm(a, b)):
-                raise RuntimeError(f"the RTL's result for {name} differs from the integer reference")
+                raise ToolError(f"the RTL's result for {name} differs from the integer reference")
             advance(work[m, k, n])
     return [cycles[layer.m, layer.k, layer.n] for layer in layers]

@@ -56,7 +56,10 @@ def command(
         [_HEADINGS[column] for column in columns],
         [*rows, cells({"name": "Total", "utilization": used, **total})],
     )
+    print(f"Table: {out / 'layers.csv'}")
     if rtl:
         equal = sum(layer["rtl_cycles"] == layer["cycles"] for layer in layers)
         print(f"The RTL's results are exact. Its cycles equal the model's on {equal:,} of {len(layers):,}.")
-    print(f"Table: {out / 'layers.csv'}")
+        print("Each layer ran as one flat GEMM. A textbook array had accumulators for all of its rows.")
+        if equal < len(layers):
+            raise typer.Exit(1)

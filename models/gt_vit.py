@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foveate.configs.errors import InputError
+from foveate.hw.reference.tokens import PATCH
 from foveate.models.sampler import Size
 from foveate.models.token_select import TokenSelect, token_schedule
 
-PATCH = 16
 _NORM_EPSILON = 1e-6
 
 

@@ -61,7 +61,6 @@ def process_pool(jobs: int) -> Iterator[Executor]:
 def _cluster(address: str) -> Iterator[Workers]:
     require_extra("dask", "--scheduler")
     from distributed import Client, KilledWorker
-    from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
     try:
@@ -72,13 +71,15 @@ def _cluster(address: str) -> Iterator[Workers]:
     disabled = logging.root.manager.disable
     logging.disable(max(disabled, logging.ERROR))
     try:
-        with client:
-            yield Workers(client.get_executor(pure=False), lambda: sum(client.nthreads().values()))
+        yield Workers(client.get_executor(pure=False), lambda: sum(client.nthreads().values()))
     except KilledWorker:
         raise OSError(f"the same work ended several of the cluster's workers; {_RESUME}") from None
-    except (CancelledError, CommClosedError, ClosedClientError):
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
         raise OSError(f"the scheduler at {address} went away; {_RESUME}") from None
     finally:
+        client.close()
         logging.disable(disabled)
 
 

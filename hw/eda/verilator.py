@@ -10,10 +10,11 @@ from foveate.formats.cache import cache_folder
 from foveate.hw.eda.design import Design
 from foveate.hw.eda.toolchain import find_tool
 
-# Amaranth's output needs these three waivers. Registers start with values that a plusarg can make random.
+# Registers start with values that a plusarg can make random. Amaranth's output needs the first three
+# waivers, and at some sizes a comparison is constant.
 _FLAGS = (
     *("--cc", "--exe", "--prefix", "Vtop", "--timescale", "1ns/1ns", "--x-initial", "unique"),
-    *("-Wno-WIDTHEXPAND", "-Wno-WIDTHTRUNC", "-Wno-CASEINCOMPLETE"),
+    *("-Wno-WIDTHEXPAND", "-Wno-WIDTHTRUNC", "-Wno-CASEINCOMPLETE", "-Wno-UNSIGNED", "-Wno-CMPCONST"),
 )
 
 

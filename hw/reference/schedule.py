@@ -74,7 +74,7 @@ class SensorLayout:
 
 
 class Read(NamedTuple):
-    """In `round`, the ADC of `sub_group` in ADC column `column` converts `pixel`,, a (row, column)."""
+    """In `round`, the ADC of `sub_group` in ADC column `column` converts `pixel`, a (row, column)."""
 
     round: int
     sub_group: int

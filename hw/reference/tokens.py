@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from foveate.hw.reference.gemm import Integers
 
+PATCH = 16
+"""The side of the square of the eye image that one token stands for."""
 PROBABILITY_ONE = 2**15
 
 

@@ -10,6 +10,7 @@ from amaranth.lib import wiring
 
 # Silicon has no initial values, so without them a bench also shows that the reset is enough.
 _INITIAL_VALUE = re.compile(r"^( *reg (?!\\\$auto\$verilog_backend)[^=;]*?) = \d+'[bdh]\w+;", re.MULTILINE)
+_ZEROED_MEMORY = re.compile(r"^ *initial begin\n( *\S+ ?\[\d+\] = \d+'h0+;\n)+ *end\n", re.MULTILINE)
 # Yosys declares a signal of no bits, though it never uses it, with a range that means two.
 _EMPTY_WIRE = re.compile(r"^ *wire \[-1:0\] [^;]*;\n", re.MULTILINE)
 
@@ -54,7 +55,7 @@ class Library:
         ports = {name: (signal, directions[direction]) for direction, name, signal in ports_of(component)}
         ports = {"clk": (domain.clk, directions["i"]), "rst": (domain.rst, directions["i"])} | ports
         text, _ = verilog.convert_fragment(fragment, ports, module, emit_src=False, strip_internal_attrs=True)
-        return _INITIAL_VALUE.sub(r"\1;", _EMPTY_WIRE.sub("", text))
+        return _INITIAL_VALUE.sub(r"\1;", _ZEROED_MEMORY.sub("", _EMPTY_WIRE.sub("", text)))
 
 
 def shared(platform: Any, name: str, component: wiring.Component) -> Any:

@@ -30,7 +30,7 @@ class Preprocessor(wiring.Component):
         if min(lanes, max_values) < 1:
             raise ValueError("the pre-processor's lanes and values must be positive")
         self.lanes, self.max_values = lanes, max_values
-        difference = range(255 * max_values + 1)
+        difference = max_values.bit_length() + 8
         command = {"values": range(max_values + 1), "gaze": _POINT, "last_gaze": _POINT, "saccade": 1}
         command |= {"difference_limit": difference, "distance_limit": _DISTANCE_BITS}
         decision = {
@@ -92,11 +92,11 @@ class Preprocessor(wiring.Component):
                 with m.If(self.command.valid):
                     m.next = "compare"
             with m.State("compare"):
-                m.d.comb += [
-                    self.preview.ready.eq(self.last_preview.valid),
-                    self.last_preview.ready.eq(self.preview.valid),
-                ]
-                m.d.comb += taking.eq(self.preview.valid & self.last_preview.valid)
+                # An empty preview passes as one beat with no lanes, which gives the distance its time.
+                with m.If(left != 0):
+                    m.d.comb += self.preview.ready.eq(self.last_preview.valid)
+                    m.d.comb += self.last_preview.ready.eq(self.preview.valid)
+                m.d.comb += taking.eq((self.preview.valid & self.last_preview.valid) | (left == 0))
                 with m.If(taking):
                     m.d.sync += left.eq(left - self.lanes)
                     with m.If(left <= self.lanes):

@@ -7,9 +7,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from foveate.configs.schema import Config
+from foveate.hw.reference.tokens import PATCH
 from foveate.hw.rtl.sram import Sram
 
-_PATCH = 16
 _PROBABILITY_BITS = 16
 
 
@@ -22,7 +22,8 @@ class TokenSelector(wiring.Component):
     - `survivors`: a beat for each token that is kept, in order: its `source` row, and its `target` row among
       the survivors. As target ≤ source, moving the rows in this order compacts them in place. Token 0, the
       class token, is always kept.
-    - `count`: how many were kept, after the last of them has been taken.
+    - `count`: how many were kept, after the last of them has been taken. It is 0, and no attention is
+      taken, if `tokens` or `rows` is 0 or past its maximum.
 
     It takes a beat of attention a cycle, and then examines a token a cycle. With b beats a row, `count`
     comes rows·b + tokens + b + 3 cycles after the command. No sum can overflow.
@@ -49,7 +50,7 @@ class TokenSelector(wiring.Component):
     @classmethod
     def from_config(cls, config: Config) -> Self:
         width, height = config.eye_camera.sensor.pixels
-        tokens = 1 + -(-width // _PATCH) * -(-height // _PATCH)
+        tokens = 1 + -(-width // PATCH) * -(-height // PATCH)
         return cls(
             lanes=config.accelerator.cols, max_tokens=tokens, max_rows=tokens * config.workload.gt_vit.heads
         )
@@ -97,8 +98,12 @@ class TokenSelector(wiring.Component):
                 m.d.comb += self.command.ready.eq(1)
                 m.d.sync += [command.eq(self.command.payload), left.eq(self.command.payload.tokens)]
                 m.d.sync += [word.eq(0), first_row.eq(1), token.eq(0), kept.eq(0)]
-                with m.If(self.command.valid):
+                offered = self.command.payload
+                fits = (offered.tokens - 1).as_unsigned() < self.max_tokens
+                with m.If(self.command.valid & fits & ((offered.rows - 1).as_unsigned() < self.max_rows)):
                     m.next = "sum"
+                with m.Elif(self.command.valid):
+                    m.next = "report"
             with m.State("sum"):
                 m.d.comb += [self.attention.ready.eq(1), sums.read_enable.eq(self.attention.valid)]
                 with m.If(self.attention.valid & (left > lanes)):

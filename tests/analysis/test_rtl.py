@@ -74,6 +74,7 @@ def test_the_verilog_passes_another_tools_lint_from_its_file_list(foveate, tmp_p
     waivers = ["-Wno-WIDTHEXPAND", "-Wno-WIDTHTRUNC", "-Wno-CASEINCOMPLETE"]
     for unit in units.values():
         assert ".py" not in (text := (tmp_path / "v" / unit["file"]).read_text())
+        assert "initial begin" not in text
         assert f"module {unit['module']}(" in text
         find_tool("verilator").run(
             ["--lint-only", *waivers, "-f", "files.f", "--top-module", unit["module"]], tmp_path / "v"

@@ -25,6 +25,8 @@ class Engine:
         self.bench, self.latency, self.array = bench, latency, bench.config.accelerator
         self.memory = bench.rng.integers(-128, 128, 2**21, dtype=np.int8)
         self.used, self.due, self.in_flight = 0, deque(), deque()
+        self.gap = 0
+        """Further bytes between the rows of an operand."""
         rows, cols = self.array.rows, self.array.cols
         self.ports = {
             "activation": (rows, "i1"),
@@ -59,6 +61,7 @@ class Engine:
         """At any alignment, with noise between its rows."""
         height, width = matrix.shape
         start, pitch = self.used + int(self.bench.rng.integers(3)), width + int(self.bench.rng.integers(3))
+        pitch += self.gap
         self.memory[start : start + height * pitch].reshape(height, pitch)[:, :width] = matrix
         self.used = start + height * pitch
         return Operand(BASE + start, pitch)
@@ -125,6 +128,9 @@ async def convolutions(dut, idle, stall):
     engine.convolve((9, 7), 2, 3, (3, 2), stride=(2, 3), dilation=(2, 4), padding=(4, 3), transposed=True)
     engine.convolve((1, 1), 1, 1, (1, 1), padding=(0, 2))
     engine.convolve((2, 8), rows, 2, (1, 4), stride=(1, 4))
+    # The farthest taps and padding, and the tallest image that the bench has time for.
+    engine.convolve((3, 2), 1, 1, (63, 2), padding=(63, 63), stride=(33, 63), dilation=(2, 63))
+    engine.convolve((3, 4000), 1, 1, (1, 63), stride=(63, 63), dilation=(1, 63))
     # More output pixels than accumulators, so a block ends in the middle of a line.
     engine.convolve((19, 15), 1, 2, (2, 1), padding=(1, 0))
     await engine.check()
@@ -179,3 +185,26 @@ async def a_reset_in_mid_flight(dut):
         engine.multiply(engine.random(3, rows + 1), engine.random(rows + 1, 2), index % 3 == 0, biased=True)
         await engine.check()
     await bench.finish()
+
+
+@cocotb.test()
+async def rows_far_apart_and_long_sides(dut):
+    engine = await Engine.start(dut)
+    for m, n in ((2100, 1), (1, 1100)):
+        engine.multiply(engine.random(m, 1), engine.random(1, n), biased=True)
+    engine.gap = 2**16 + 2**9
+    for transposed in (False, True):
+        engine.multiply(engine.random(2, 3), engine.random(3, 2), transposed)
+    await engine.check()
+    await engine.bench.finish()
+
+
+@cocotb.test()
+async def an_empty_command_moves_no_data(dut):
+    engine = await Engine.start(dut)
+    command = asdict(matrix_product(Operand(0, 1), Operand(0, 1), m=2, k=2, n=2, bias=0))
+    engine.bench.send("command", [command | {size: 0} for size in ("m", "n", "channels", "taps_x", "taps_y")])
+    assert await engine.bench.receive("done", 5) == [0] * 5
+    engine.multiply(engine.random(2, 2), engine.random(2, 2))
+    await engine.check()
+    await engine.bench.finish()

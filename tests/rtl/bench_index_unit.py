@@ -175,3 +175,15 @@ async def reset_in_mid_flight(dut):
         await bench.reset()
         await check_maps(bench, bench.rng.integers(1, 128, (2, 3), dtype=np.int8), (640, 480), 2)
     await bench.finish()
+
+
+@cocotb.test()
+async def the_longest_sides(dut):
+    bench = await Bench.start(dut)
+    for axis, shape in enumerate(((1100, 1), (1, 4096))):
+        total, moment = np.zeros((2, 2, *shape), int)
+        total[0], moment[0] = 1000, bench.rng.integers(-999, 999, shape)
+        scale = Scale.of(cells=shape[axis], pixels=16384, cells_per_ratio=1)
+        got = await run_locate(bench, total, moment, scale, axis)
+        np.testing.assert_array_equal(got, locate(total, moment, scale, axis=axis))
+    await bench.finish()

@@ -25,7 +25,7 @@ def send(bench, previews, gazes, **options):
 @cocotb.parametrize(PACING)
 async def every_reason_at_and_past_each_limit(dut, idle, stall):
     bench, expected = await Bench.start(dut, idle=idle, stall=stall), []
-    sizes = (1, bench.lanes, bench.lanes + 1, 75)
+    sizes = (1, 0, bench.lanes, bench.lanes + 1, 75)
     for values, saccade, view_over, gaze_over in product(sizes, (0, 1), (0, 1), (0, 1)):
         previews, gazes = bench.rng.integers(0, 256, (2, values)), bench.rng.integers(-3000, 3000, (2, 2))
         difference, distance = np.abs(previews[0] - previews[1]).sum(), ((gazes[0] - gazes[1]) ** 2).sum()

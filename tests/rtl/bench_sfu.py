@@ -289,3 +289,25 @@ async def a_reset_in_mid_flight(dut):
         await bench.reset()
         await run(bench, [make(bench, (2, shape[1])) for make in makers])
     await bench.finish()
+
+
+@cocotb.test()
+async def pointwise_at_esnets_widest_and_tallest(dut):
+    bench = await Bench.start(dut)
+    for shape in ((1, 1536), (1, 4100), (14_400, 1)):
+        await run(bench, [pointwise(bench, signed(bench.rng, 8, shape), sfu.UNITY)])
+    await bench.finish()
+
+
+@cocotb.test()
+async def it_is_idle_only_once_every_result_is_taken(dut):
+    bench = await Bench.start(dut, stall=1)
+    each = pointwise(bench, np.ones((1, 1), int), sfu.UNITY)
+    send(bench, [each])
+    for cycles in (3, 40):
+        await bench.step(cycles)
+        assert not dut.idle.value
+    bench.stall = 0
+    assert await bench.receive("results", 1) == each.outputs["results"]
+    await bench.finish()
+    assert dut.idle.value

@@ -63,3 +63,15 @@ async def a_reset_in_mid_flight(dut):
         send(bench, attention, 1500)
         await expect(bench, attention, 1500)
     await bench.finish()
+
+
+@cocotb.test()
+async def an_empty_or_oversized_command_takes_no_attention(dut):
+    bench = await Bench.start(dut)
+    unit, attention = bench.unit, bench.rng.integers(0, 999, (2, 9))
+    sizes = [(0, 2), (2, 0), (unit.max_tokens + 1, 2), (2, unit.max_rows + 1)]
+    bench.send("command", [{"tokens": tokens, "rows": rows} for tokens, rows in sizes])
+    send(bench, attention, 999)
+    assert await bench.receive("count", 4) == [0] * 4
+    await expect(bench, attention, 999)
+    await bench.finish()

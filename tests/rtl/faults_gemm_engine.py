@@ -33,4 +33,11 @@ FAULTS = [
         "m_left < block_rows + rows",
         "m_left < block_rows",
     ),
+    ("coordinates are too narrow", GEMM + "layouts.py", "signed(SIZE_BITS + 2)", "signed(10)"),
+    (
+        "the pitch is cut",
+        GEMM + "weight_fetcher.py",
+        "address + command.weight_pitch",
+        "address + command.weight_pitch[:16]",
+    ),
 ]

@@ -11,4 +11,10 @@ FAULTS = [
     ),
     ("the centre moves in a stall", LOCATOR, "moves = stage.valid & advance", "moves = stage.valid"),
     ("a total of 0 is divided by", LOCATOR, "stage.total <= 0", "stage.total < 0"),
+    (
+        "the count of columns is cut",
+        UNIT,
+        "    columns_left.eq(job.columns),",
+        "    columns_left.eq(job.columns[:8]),",
+    ),
 ]

@@ -14,4 +14,11 @@ FAULTS = [
         "Mux(tag.edge, _HALF,",
         "Mux(0, _HALF,",
     ),
+    (
+        "a wide pointwise operator is refused",
+        f"{SFU}/unit.py",
+        "pointwise, known, fits",
+        "pointwise, known & fits, fits",
+    ),
+    ("idle while a result waits", f"{SFU}/unit.py", "~busy & ~Cat(levels).any()", "~busy"),
 ]

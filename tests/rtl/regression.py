@@ -14,9 +14,9 @@ from simulation import Case, simulate
 
 from foveate.analysis.progress import progress
 from foveate.cli.tables import print_table
-from foveate.configs import InputError, load_config
+from foveate.configs import InputError
 from foveate.hw.eda.toolchain import ToolError, find_tool
-from foveate.hw.rtl.units import UNITS, check_size, unit_named
+from foveate.hw.rtl.units import MAX_SIDE, UNITS, unit_named
 
 LEAST_COVERAGE = 0.95
 
@@ -26,7 +26,8 @@ def _array(geometry):
     if not sides:
         raise InputError(f"a geometry is ROWSxCOLS, such as 4x4; got {geometry!r}")
     keys = {"accelerator.rows": int(sides[1]), "accelerator.cols": int(sides[2])}
-    check_size(load_config("paper", keys))
+    if not all(1 <= side <= MAX_SIDE for side in keys.values()):
+        raise InputError(f"each side of a geometry must be from 1 to {MAX_SIDE}; got {geometry}")
     return keys
 
 
@@ -112,7 +113,9 @@ def _report(outcomes, changes, seed, out):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="make sim", usage="make sim [UNIT=U] [GEOMETRY=RxC] [SEED=N] [WAVES=1] [SAVE=1]"
+    )
     parser.add_argument("--unit", default=",".join(UNITS), help="names, with commas")
     parser.add_argument("--geometry", default="16x16,4x4", help="sizes of the array, with commas")
     parser.add_argument("--seed", type=int, default=1)

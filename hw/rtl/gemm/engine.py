@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -27,6 +27,7 @@ class GemmEngine(wiring.Component):
     - `results`: `cols` int32 sums a beat. For each tile of columns come all M rows; lanes past N are 0, and
       `last` marks the final beat.
     - `done`: after the last result, the array's cycles from its first weight in to its last sum out.
+      A command with a size of 0 moves no data, and gives 0 at once.
 
     With buffers of latency L that never stall, `done` comes those cycles and L + 12 after the command; a
     transposed operand adds cols + 1. An M past `accumulator_rows` goes in blocks, each of which loads the
@@ -87,9 +88,12 @@ class GemmEngine(wiring.Component):
         command, busy, counting = Signal(COMMAND, reset_less=True), Signal(), Signal()
         starting = self.command.valid & self.command.ready
         m.d.comb += [self.command.ready.eq(~busy), controller.command.eq(command)]
-        m.d.sync += controller.start.eq(starting)
+        offered = self.command.payload
+        empty = Cat(offered[size] == 0 for size in ("m", "n", "channels", "taps_x", "taps_y")).any()
+        m.d.sync += controller.start.eq(starting & ~empty)
         with m.If(starting):
             m.d.sync += [command.eq(self.command.payload), busy.eq(1), self.done.payload.eq(0)]
+            m.d.sync += self.done.valid.eq(empty)
         with m.If(array.sums.valid & array.sums.payload.tag.ends_command):
             m.d.sync += counting.eq(0)
         with m.Elif(counting):
