@@ -15,7 +15,7 @@ from pathlib import Path
 from foveate.hw.rtl.units import UNITS, unit_named
 
 ROOT = Path(__file__).resolve().parents[2]
-EMPTY_BENCH = ("a bench that runs no test", "tests/rtl/bench_preprocessor.py", "@cocotb.test()", "")
+EMPTY_BENCH = ("a bench that runs no test", "tests/rtl/bench_preprocessor.py", "@cocotb.", "# ")
 
 
 def regress(unit, fault):
