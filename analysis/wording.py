@@ -62,3 +62,9 @@ def percent(fraction: float) -> str:
     if 0.995 <= fraction < 1 - 1e-9:
         return ">99%"
     return "<1%" if 0 < fraction < 0.005 else f"{fraction:.0%}"
+
+
+def metric_phrase(column: str, value: float) -> str:
+    """Such as `Latency 54.81 ms`."""
+    name, _, unit = metric_label(column).removesuffix(")").partition(" (")
+    return f"{name} {rounded(value, 4)} {unit}".rstrip()

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from foveate.analysis.wording import STAGE_LABELS, metric_label, percent, rounded
+from foveate.analysis.wording import STAGE_LABELS, metric_label, metric_phrase, percent, rounded
 
 
 def write_report(folder: Path, template: str, values: dict[str, Any]) -> None:
@@ -23,6 +23,11 @@ def write_report(folder: Path, template: str, values: dict[str, Any]) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        rounded=rounded, percent=percent, stage=STAGE_LABELS.get, metric=metric_label, png=png
+        rounded=rounded,
+        percent=percent,
+        stage=STAGE_LABELS.get,
+        metric=metric_label,
+        phrase=metric_phrase,
+        png=png,
     )
     (folder / "report.html").write_text(environment.get_template(template).render(values), encoding="utf-8")

@@ -92,7 +92,7 @@ def _draw(folder: Path, sweep: Sweep, drawn: pd.DataFrame, front: pd.DataFrame) 
 def _spread_out(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:
     """The best, and others evenly along the front, less those that gain only in digits that are not shown."""
     names = [objective.name for objective in sweep.objectives]
-    distinct = pareto_front(front[names].map(lambda value: float(f"{value:.3g}")), sweep.objectives)
+    distinct = pareto_front(front[names].map(lambda value: float(f"{value:.4g}")), sweep.objectives)
     front = front[front.index.isin([*front.index[:1], *distinct.index])]
     count = min(len(front), _MOST_FRONT_ROWS)
     return front.iloc[[math.ceil(index * (len(front) - 1) / max(count - 1, 1)) for index in range(count)]]
