@@ -128,9 +128,10 @@ async def convolutions(dut, idle, stall):
     engine.convolve((9, 7), 2, 3, (3, 2), stride=(2, 3), dilation=(2, 4), padding=(4, 3), transposed=True)
     engine.convolve((1, 1), 1, 1, (1, 1), padding=(0, 2))
     engine.convolve((2, 8), rows, 2, (1, 4), stride=(1, 4))
-    # The farthest taps and padding, and the tallest image that the bench has time for.
+    # The farthest taps and padding, and images that outgrow a narrow coordinate.
     engine.convolve((3, 2), 1, 1, (63, 2), padding=(63, 63), stride=(33, 63), dilation=(2, 63))
-    engine.convolve((3, 4000), 1, 1, (1, 63), stride=(63, 63), dilation=(1, 63))
+    engine.convolve((3, 4000), 1, 1, (1, 63), stride=(63, 63), dilation=(1, 63), padding=(0, 63))
+    engine.convolve((4000, 1), 1, 1, (63, 1), stride=(63, 1), dilation=(63, 1), padding=(63, 0))
     # More output pixels than accumulators, so a block ends in the middle of a line.
     engine.convolve((19, 15), 1, 2, (2, 1), padding=(1, 0))
     await engine.check()

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The sensor controller: an index map in, the sensor's read schedule out."""
 
 from typing import Any, Self
