@@ -27,6 +27,7 @@ def topology(tmp_path, shapes):
     return tmp_path / "net.csv"
 
 
+@pytest.mark.full
 def test_double_buffering_brings_the_vit_block_to_1_520_000_cycles(foveate, tmp_path):
     assert foveate("hw", "cycles", topology(tmp_path, VIT_BLOCK), "--rtl", "--out", ".")[0] == 0
     rows = list(csv.DictReader((tmp_path / "layers.csv").read_text().splitlines()))

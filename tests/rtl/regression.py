@@ -127,13 +127,15 @@ def main():
     parser.add_argument(
         "--save", action="store_true", help="make these the cycles that later runs compare with"
     )
-    parser.add_argument("--first-failure", action="store_true", help="stop at the first build that fails")
+    parser.add_argument("--first-failure", action="store_true", help="stop at the first test or build that fails")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--out", type=Path, default=Path("build/sim"))
     options = parser.parse_args()
     # cocotb reads these, and they would override what is asked for here.
     for name in ("WAVES", "GUI", "PYTEST_CURRENT_TEST"):
         os.environ.pop(name, None)
+    if options.first_failure:
+        os.environ["COCOTB_MAX_FAILURES"] = "1"
     try:
         units = dict.fromkeys(map(unit_named, options.unit.split(",")))
         geometries = None if options.geometry is None else list(dict.fromkeys(options.geometry.split(",")))

@@ -111,6 +111,7 @@ def test_dask_gives_the_same_tables_and_its_workers_never_load_torch(file, expec
     assert list(loaded.values()) == [{"simpy"}, {"simpy"}]
 
 
+@pytest.mark.full
 def test_a_lost_dask_worker_loses_no_point(file, expected, cluster, tmp_path):
     client, workers = cluster
     out = tmp_path / "out"
