@@ -20,7 +20,7 @@ class Merging:
     mode: str = MODES[0]
     pool_ratio: float = 1.0
     """The paper's k: sources for each target."""
-    margin: float = 0.005
+    margin: float = 0.12
     """The paper's γ: how much higher the temporal matches' mean cosine must be."""
 
     def schedule(self, patches: int, layers: int) -> list[int]:

@@ -1,4 +1,5 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foveate.analysis.memory.footage import open_clips
 from foveate.analysis.memory.merging_study import top_accuracy
+from foveate.memory.settings import DEFAULT_ENCODER
 from foveate.models.encoder import Encoder
 from foveate.models.merging_encoder import MergingEncoder, _merge, patch_importance
 from foveate.models.token_merge import MODES, Merging, TokenMerge, Tokens
@@ -131,3 +134,16 @@ def test_top_3_accuracy_is_among_64_different_texts():
     assert (top_accuracy(texts, np.ones((200, 200), np.float32)) == 0).all()
     chance = top_accuracy(texts, np.tile(np.arange(200, dtype=np.float32), (200, 1)))
     assert chance.mean() == pytest.approx(100 * 3 / 64, abs=0.3)
+
+
+def test_the_real_encoder_keeps_two_views_of_a_kitchen_apart(shared):
+    """Its early keys match across frames, whatever these show, so a small margin mixes them."""
+    encoder = Encoder(DEFAULT_ENCODER)
+    (clip,), _ = open_clips(shared / "data/hd-epic-moments/videos/short_P01.mp4", None)
+    pictures = [frame.pixels for frame in islice(clip.video.frames(every_s=2), 2)]
+    plain = encoder.embed_images(pictures)
+    kept, mixed = (
+        (MergingEncoder(encoder, merging).encode(pictures).vectors * plain).sum(1).mean()
+        for merging in (Merging(0.5), Merging(0.5, margin=0))
+    )
+    assert kept > 0.93 > mixed
