@@ -44,7 +44,7 @@ def perception_digest() -> str:
     sweeps = ("sight", "network_tasks", "accuracy", "stream_rows")
     return _digest(
         "formats/**/*.py",
-        "hw/reference/reuse.py",
+        "hw/reference/**/*.py",
         "analysis/perception.py",
         "analysis/streams/*.py",
         *(f"analysis/sweeps/{name}.py" for name in sweeps),
@@ -55,6 +55,5 @@ def perception_digest() -> str:
 def simulator_digest() -> str:
     """The code between a sweep's point and its row."""
     sweeps = [f"analysis/sweeps/{name}.py" for name in ("axes", "points", "design", "shared_work", "worker")]
-    return _digest(
-        "sim/*.py", "hw/*.py", "configs/*.py", "analysis/metrics.py", "analysis/workload.py", *sweeps
-    )
+    model = ("sim/**/*.py", "hw/**/*.py", "hw/synthesis.json", "configs/*.py")
+    return _digest(*model, "analysis/metrics.py", "analysis/workload.py", *sweeps)
