@@ -12,6 +12,7 @@ from foveate.analysis.cells import Cell
 from foveate.analysis.curve_fit import Equation, Knot, fit_knots
 from foveate.analysis.frame import input_files
 from foveate.analysis.paper import HRNET_TABLE, LATENCY_TABLES
+from foveate.analysis.paths import as_paths
 from foveate.analysis.progress import progress
 from foveate.configs.device import PROFILE_FORMAT, PROFILE_KIND, Curve, CurvePoint
 from foveate.configs.errors import InputError, suggest
@@ -149,9 +150,7 @@ def calibrate(
     Returns `profiles` by device, the `fit` to each measurement, and `warnings`. With `out`, it writes
     `gpu.yaml` or `npu.yaml` or both, and `fit.csv`. Rows whose role is `prediction` are never fitted to.
     """
-    paths = [
-        Path(path) for path in ([measurements] if isinstance(measurements, str | Path) else measurements)
-    ]
+    paths = as_paths(measurements)
     note = (
         f"Fitted to {', '.join(path.name for path in paths)}" if paths else "Fitted to SOLO Tables 1, 3 and 4"
     )

@@ -15,5 +15,5 @@ _MODULES = {
 def require_extra(extra: str, feature: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
         raise InputError(
-            f"{feature} needs the {extra} extra: in Foveate's checkout, run pip install '.[{extra}]'"
+            f"{feature} needs the {extra} extra: in Foveate's checkout, run pip install -e '.[{extra}]'"
         )

@@ -1,11 +1,14 @@
 """Progress on stderr, shown only on a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
+
+_Item = TypeVar("_Item")
 
 
 @contextmanager
@@ -28,3 +31,9 @@ def progress_to(label: str, total: int) -> Iterator[Callable[[int], None]]:
             shown = done
 
         yield reach
+
+
+def advancing(items: Iterable[_Item], advance: Callable[[int], None]) -> Iterator[_Item]:
+    for item in items:
+        yield item
+        advance(1)

@@ -6,19 +6,14 @@ from typing import Annotated
 import typer
 
 from foveate.cli.gaze_table import print_gaze_errors
-from foveate.cli.options import OutOption
+from foveate.cli.options import EyeDataOption, OutOption
 
 
 def command(
     weights: Annotated[
         str, typer.Option(metavar="W", help="A shipped name, a file, or the folder of a training run.")
     ] = "gt-vit-int8",
-    data: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="OpenEDS2020's gaze-prediction folder. The default is rendered eyes."
-        ),
-    ] = None,
+    data: EyeDataOption = None,
     count: Annotated[int, typer.Option(help="Test eyes to score.")] = 500,
     seed: Annotated[int, typer.Option(help="Decides the eyes that are drawn.")] = 0,
     out: OutOption = Path("out/evaluate-gaze"),

@@ -55,3 +55,7 @@ GazeTimeUnitOption = Annotated[
     str | None, typer.Option(metavar="U", help="Its times: s, ms, us, ns or frame.")
 ]
 GazeOffsetOption = Annotated[float, typer.Option(metavar="S", help="Added to the gaze's times.")]
+EyeDataOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="OpenEDS2020's gaze-prediction folder. The default is rendered eyes."),
+]

@@ -6,18 +6,13 @@ from typing import Annotated
 import typer
 
 from foveate import analysis
-from foveate.cli.options import OutOption
+from foveate.cli.options import EyeDataOption, OutOption
 from foveate.cli.tables import print_table
 
 
 def command(
     weights: Annotated[str, typer.Argument(help="The file or the folder that `foveate train gaze` wrote.")],
-    data: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="OpenEDS2020's gaze-prediction folder. The default is rendered eyes."
-        ),
-    ] = None,
+    data: EyeDataOption = None,
     count: Annotated[int, typer.Option(help="Dev eyes to score.")] = 100,
     seed: Annotated[int, typer.Option(help="Decides the eyes that are drawn.")] = 0,
     out: OutOption = Path("out/quantize"),

@@ -11,11 +11,12 @@ from foveate.analysis.metrics import headline_metrics
 from foveate.analysis.wording import rounded
 from foveate.cli.options import SetOption
 from foveate.cli.tables import print_table
+from foveate.configs.lookup import SWEEPS, shipped_names
 
 
 def command(
     file: Annotated[
-        str, typer.Argument(help="A sweep's YAML file, or an example: adc, link, array, budget or tuning.")
+        str, typer.Argument(help=f"A sweep's YAML file, or an example: {', '.join(shipped_names(SWEEPS))}.")
     ],
     jobs: Annotated[
         int | None, typer.Option(metavar="N", help="Worker processes. The default is one a core.")

@@ -6,16 +6,11 @@ from typing import Annotated
 import typer
 
 from foveate.cli.gaze_table import print_gaze_errors
-from foveate.cli.options import OutOption
+from foveate.cli.options import DeviceOption, EyeDataOption, FreshOption, OutOption
 
 
 def command(
-    data: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="OpenEDS2020's gaze-prediction folder. The default is rendered eyes."
-        ),
-    ] = None,
+    data: EyeDataOption = None,
     initial: Annotated[
         str, typer.Option(help="A DINOv2 on the Hugging Face hub, its file, or an earlier run to go on from.")
     ] = "facebook/dinov2-small",
@@ -23,12 +18,12 @@ def command(
     batch: Annotated[int | None, typer.Option(help="Eyes a step: 128 on a GPU and 16 on a CPU.")] = None,
     learning_rate: Annotated[float, typer.Option(help="The blocks' peak rate.")] = 1.5e-4,
     seed: Annotated[int, typer.Option(help="Decides the eyes that are drawn.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    device: DeviceOption = "auto",
     frozen_blocks: Annotated[
         int | None, typer.Option(help="Early blocks to leave as they are: 0 on a GPU and 4 on a CPU.")
     ] = None,
     count: Annotated[int, typer.Option(help="Dev eyes to score at the end.")] = 500,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start again, ignoring a checkpoint.")] = False,
+    fresh: FreshOption = False,
     out: OutOption = Path("out/train-gaze"),
 ) -> None:
     """Train GT-ViT to read gaze from an eye image.

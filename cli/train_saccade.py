@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from foveate.cli.options import OutOption
+from foveate.cli.options import DeviceOption, FreshOption, OutOption
 from foveate.cli.saccade_scores import print_scores
 
 
@@ -14,8 +14,8 @@ def command(
     rate_hz: Annotated[float, typer.Option(metavar="HZ", help="The rate at which it will get gaze.")] = 500.0,
     steps: Annotated[int, typer.Option(metavar="N", help="Optimiser steps.")] = 1500,
     seed: Annotated[int, typer.Option(metavar="N", help="Sets the first weights and the batches.")] = 0,
-    device: Annotated[str, typer.Option(metavar="D", help="cpu, cuda or auto.")] = "cpu",
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ignore a checkpoint in the output folder.")] = False,
+    device: DeviceOption = "cpu",
+    fresh: FreshOption = False,
     out: OutOption = Path("out/train-saccade"),
 ) -> None:
     """Train the saccade detector. The same command resumes a run that was stopped.

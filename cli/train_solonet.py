@@ -7,7 +7,7 @@ import typer
 
 from foveate import analysis
 from foveate.cli.accuracy_table import print_accuracy
-from foveate.cli.options import ConfigOption, DeviceOption, OutOption, SetOption
+from foveate.cli.options import ConfigOption, DeviceOption, FreshOption, OutOption, SetOption
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     hold_out: Annotated[float, typer.Option(help="The share of the photos to score and not train on.")] = 0.1,
     seed: Annotated[int, typer.Option(help="Decides the first weights and every batch.")] = 0,
     device: DeviceOption = "auto",
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ignore a checkpoint in the output folder.")] = False,
+    fresh: FreshOption = False,
     out: OutOption = Path("out/train-solonet"),
 ) -> None:
     """Train SOLONet or a baseline, at the config's backbone and sizes. Run it again to resume.

@@ -50,7 +50,7 @@ class AriaVideo(Video):
         if not find_spec("projectaria_tools"):
             raise InputError(
                 f"{path}: an Aria recording needs the aria extra: "
-                "in Foveate's checkout, run pip install '.[aria]'"
+                "in Foveate's checkout, run pip install -e '.[aria]'"
             )
         from projectaria_tools.core import data_provider, sensor_data
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from foveate.configs.errors import InputError
 from foveate.configs.schema import AcceleratorConfig, DramConfig
 from foveate.hw.graph import GEMM, POINTWISE, READ_SCHEDULE, REUSE_CHECK, TOKEN_SELECT, Graph, Op
+from foveate.hw.machine import ceil_div
 
 # Trips through the SFU: softmax finds the maximum, sums and scales; LayerNorm measures and scales.
 _ROW_PASSES = {"softmax": 3, "layernorm": 2, "reduce": 1, TOKEN_SELECT: 1}
@@ -30,13 +31,9 @@ class Counts(NamedTuple):
         return self.array_cycles + self.sfu_cycles + self.stall_cycles
 
 
-def _ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
-
-
 def gemm_cycles(m: int, k: int, n: int, array: AcceleratorConfig, batch: int = 1) -> int:
     """Cycles for m×k by k×n, from the first weight in to the last sum out, without memory stalls."""
-    tiles = batch * _ceil_div(k, array.rows) * _ceil_div(n, array.cols)
+    tiles = batch * ceil_div(k, array.rows) * ceil_div(n, array.cols)
     alone = 2 * array.rows + array.cols + m - 2
     if not array.double_buffer:
         return tiles * alone
@@ -47,8 +44,8 @@ def gemm_cycles(m: int, k: int, n: int, array: AcceleratorConfig, batch: int = 1
 def _gemm_traffic(op: Op, array: AcceleratorConfig) -> tuple[int, int]:
     """How often the input and the weights are fetched, when neither fits on chip."""
     # Half of a buffer fills while the other half is in use.
-    input_blocks = _ceil_div(op.input_elements, array.activation_kib * 512)
-    weight_blocks = max(1, _ceil_div(op.weight_elements, array.weight_kib * 512))
+    input_blocks = ceil_div(op.input_elements, array.activation_kib * 512)
+    weight_blocks = max(1, ceil_div(op.weight_elements, array.weight_kib * 512))
     if op.input_elements * (weight_blocks - 1) < op.weight_elements * (input_blocks - 1):
         return weight_blocks, 1
     return 1, input_blocks
@@ -68,7 +65,7 @@ def _gemm_counts(op: Op, array: AcceleratorConfig, dram: DramConfig, *, load: bo
     stored = op.output_elements * store
     cycles = gemm_cycles(op.m, op.k, op.n, array, op.batch)
     stationary = op.batch * op.k * op.n
-    streamed = op.batch * op.m * op.k * _ceil_div(op.n, array.cols)
+    streamed = op.batch * op.m * op.k * ceil_div(op.n, array.cols)
     return Counts(
         array_cycles=cycles,
         stall_cycles=_stall(loaded + weights + stored, cycles, array, dram),
@@ -90,9 +87,9 @@ def op_counts(op: Op, array: AcceleratorConfig, dram: DramConfig, *, load: bool,
     elements = max(op.input_elements, op.output_elements)
     if op.kind in _ROW_PASSES:
         elements = op.m * op.n
-        cycles = passes * op.m * _ceil_div(op.n, array.cols)
+        cycles = passes * op.m * ceil_div(op.n, array.cols)
     else:
-        cycles = op.input_elements if op.kind == READ_SCHEDULE else _ceil_div(elements, array.cols)
+        cycles = op.input_elements if op.kind == READ_SCHEDULE else ceil_div(elements, array.cols)
     loaded, stored = op.input_elements * load, op.output_elements * store
     dram_bytes = loaded + stored + op.weight_elements
     return Counts(

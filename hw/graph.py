@@ -10,8 +10,7 @@ GEMM = "gemm"
 """Every linear layer, convolution and matrix product."""
 
 POINTWISE = frozenset({"add", "mul", "div", "relu", "gelu", "tanh", "sigmoid"})
-ROWWISE = frozenset({"softmax", "layernorm", "reduce"})
-"""Along rows of `n` elements; `reduce` is a sum, a mean or a maximum."""
+# "softmax", "layernorm" and "reduce", which is a sum, a mean or a maximum, work along rows of `n` elements.
 
 TOKEN_SELECT = "token_select"
 REUSE_CHECK = "reuse_check"

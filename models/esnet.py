@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from foveate.models.gaze_map import gaze_map
@@ -72,38 +71,3 @@ class ReadPlanner(nn.Module):
         grid = self.sampler(saliency)
         pixels = index_map(grid, self.frame)
         return Plan(decision, saliency, grid, pixels, self.schedule(pixels))
-
-
-class ESNetOutput(NamedTuple):
-    tracking: Tracking
-    gaze: Tensor
-    """N×2, (x, y) in frame pixels."""
-    plan: Plan
-
-
-class ESNet(nn.Module):
-    """Both halves, joined by `to_frame`: the headset's calibration from gaze direction to frame pixels.
-
-    That starts as the map from −1..1 to the frame's extent.
-    """
-
-    def __init__(self, *, tracker: GazeTracker, planner: ReadPlanner) -> None:
-        super().__init__()
-        self.tracker = tracker
-        self.to_frame = nn.Linear(2, 2)
-        self.planner = planner
-        centre = torch.tensor(planner.frame) / 2
-        with torch.no_grad():
-            self.to_frame.weight.copy_(torch.eye(2) * centre)
-            self.to_frame.bias.copy_(centre)
-
-    def forward(
-        self,
-        eye: Tensor,
-        preview: Tensor,
-        state: SaccadeState | None = None,
-        reference: Reference | None = None,
-    ) -> ESNetOutput:
-        tracking = self.tracker(eye, state)
-        gaze = self.to_frame(tracking.direction)
-        return ESNetOutput(tracking, gaze, self.planner(preview, gaze, tracking.saccade, reference))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from foveate.configs.errors import InputError
-from foveate.models.saliency import MAX_SALIENCY
+from foveate.hw.reference.index_map import MAX_SALIENCY
 from foveate.models.sampler import Size, frame_positions, uniform_grid
 
 

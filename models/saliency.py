@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-MAX_SALIENCY = 127
+from foveate.hw.reference.index_map import MAX_SALIENCY
 
 
 def quantize_saliency(share: Tensor) -> Tensor:

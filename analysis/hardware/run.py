@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from foveate.analysis.extras import require_extra
 from foveate.analysis.frame import input_files
 from foveate.analysis.hardware.comparison import first_difference, mismatches, named
+from foveate.analysis.paths import Paths, as_paths
 from foveate.analysis.progress import progress, progress_to
 from foveate.analysis.results_folder import check_results_folder
 from foveate.configs.errors import InputError
@@ -35,8 +36,6 @@ FORMAT = 1
 MAX_FRAMES = 1000
 MAX_CYCLES = 2**32 - 1
 _LAYER_COLUMNS = ("frame", "layer", "cycles", "model_cycles", "macs", "utilization")
-
-Paths = str | Path | Sequence[str | Path]
 
 
 class _Frame(NamedTuple):
@@ -132,10 +131,6 @@ def _frames(config: Config, esnet: "Compiled", inputs: "list[Inputs]") -> Iterat
         yield _Frame(record, run.seconds)
 
 
-def _paths(given: Paths) -> list[Path]:
-    return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
-
-
 def run_on_rtl(
     images: Paths = (),
     *,
@@ -151,7 +146,7 @@ def run_on_rtl(
     from foveate.analysis.networks.checks import check_ranges
     from foveate.hw.rtl.units import check_size
 
-    design, photos, eye_images = load_config(config, overrides), _paths(images), _paths(eyes)
+    design, photos, eye_images = load_config(config, overrides), as_paths(images), as_paths(eyes)
     least = max(len(photos), len(eye_images), 1)
     if not least <= (count := least if frames is None else frames) <= MAX_FRAMES:
         raise InputError(f"frames must be from {least}, one for each input, to {MAX_FRAMES:,}; got {count}")

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from foveate.analysis.memory.embeddings import cached_vectors
-from foveate.analysis.memory.footage import Footage, Paths
+from foveate.analysis.memory.footage import Footage
 from foveate.analysis.memory.training import Training
 from foveate.analysis.networks.checks import check_ranges
+from foveate.analysis.paths import Paths
 from foveate.configs.errors import InputError
 from foveate.memory.settings import DEFAULT_ENCODER, check_range
 from foveate.memory.thumbnails import from_jpeg, to_jpeg

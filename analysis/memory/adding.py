@@ -1,14 +1,12 @@
 """One video's way into an open store."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 from foveate.analysis.memory.footage import Clip
 from foveate.analysis.memory.guided import GuidedMerging
-from foveate.analysis.progress import progress
+from foveate.analysis.progress import advancing, progress
 from foveate.configs.errors import InputError
-from foveate.formats.video import VideoFrame
 from foveate.memory.forget import forget
 from foveate.memory.indexer import Counts, index_frames
 from foveate.memory.snippet_indexer import index_snippets
@@ -50,12 +48,6 @@ def check_video(store: Store, clip: Clip, guide: GuidedMerging | None) -> list[s
     ]
 
 
-def _counted(frames: Iterator[VideoFrame], advance: Callable[[int], None]) -> Iterator[VideoFrame]:
-    for frame in frames:
-        yield frame
-        advance(1)
-
-
 def add_video(store: Writer, clip: Clip, encoder: Encoder, guide: GuidedMerging | None) -> dict[str, Any]:
     """A new video that fails is taken out again. One that is partly damaged stays, marked as unfinished."""
     video, known, fps = clip.video, store.find_video(clip.digest), store.settings.fps
@@ -68,7 +60,7 @@ def add_video(store: Writer, clip: Clip, encoder: Encoder, guide: GuidedMerging 
             store.db.execute("UPDATE videos SET gaze = ? WHERE id = ?", (guide.digest, number))
     try:
         with progress(name, round(video.duration_s * fps)) as advance:
-            frames = _counted(video.frames(every_s=1 / fps), advance)
+            frames = advancing(video.frames(every_s=1 / fps), advance)
             if guide:
                 counts = index_snippets(store, number, frames, guide.encode)
             else:

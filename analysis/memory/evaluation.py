@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from foveate.analysis.memory.filter_study import FilterStudy, study_filter
-from foveate.analysis.memory.footage import TOLERANCE_S, Footage, Paths, listed
+from foveate.analysis.memory.footage import TOLERANCE_S, Footage
 from foveate.analysis.memory.opening import encoder_of
 from foveate.analysis.memory.retrieval_study import METHODS, NET, RetrievalStudy, choose
 from foveate.analysis.memory.scores import rate, sign_test
 from foveate.analysis.memory.tree_study import study_tree
+from foveate.analysis.paths import Paths, listed
 from foveate.analysis.results_folder import check_results_folder
 from foveate.configs.errors import InputError, suggest
 from foveate.formats.output import make_folder, staged, stamp

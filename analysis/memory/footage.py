@@ -1,6 +1,6 @@
 """The videos that a command is given, sampled as a store samples them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.analysis.code_digest import files_digest
+from foveate.analysis.paths import Paths, listed
 from foveate.configs.errors import InputError
 from foveate.formats.events import Event, read_events
 from foveate.formats.video import MAX_FPS, MIN_FPS, Video, VideoFrame, open_video
 from foveate.memory.settings import check_range
-
-Paths = str | Path | Iterable[str | Path]
 
 TOLERANCE_S = 0.5
 """A frame this near an event counts as part of it."""
@@ -28,10 +27,6 @@ class Clip(NamedTuple):
     def warnings(self) -> list[str]:
         """Here --fps is the rate of sampling, so the reader's flag has another name."""
         return [warning.replace("--fps", "--folder-fps") for warning in self.video.warnings]
-
-
-def listed(paths: Paths) -> list[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
 def open_clips(paths: Paths, folder_fps: float | None) -> tuple[list[Clip], list[str]]:

@@ -6,9 +6,10 @@ from typing import Any
 
 from foveate.analysis.code_digest import files_digest
 from foveate.analysis.memory.adding import add_video, check_video
-from foveate.analysis.memory.footage import Paths, listed, open_clips
+from foveate.analysis.memory.footage import open_clips
 from foveate.analysis.memory.guided import GuidedMerging, read_traces
 from foveate.analysis.memory.opening import DEFAULT_STORE, encoder_id, encoder_of
+from foveate.analysis.paths import Paths, listed
 from foveate.configs.errors import InputError
 from foveate.memory.settings import DEFAULT_ENCODER, Settings
 from foveate.memory.store import Store, has_store

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from foveate.analysis.memory.clips import event_clips
 from foveate.analysis.memory.embeddings import cached_vectors
-from foveate.analysis.memory.footage import Paths
 from foveate.analysis.memory.training import Training
 from foveate.analysis.networks.checks import check_ranges
+from foveate.analysis.paths import Paths
 from foveate.memory.settings import DEFAULT_ENCODER, check_range
 from foveate.models.integrator import INTEGRATOR_KIND, Integrator
 from foveate.models.training.integrator import train_snippets, train_tree

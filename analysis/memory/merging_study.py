@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from foveate.analysis.memory.answer_study import study_answers
 from foveate.analysis.memory.clips import Captioned, event_clips, photo_clips
 from foveate.analysis.memory.embeddings import Cache, open_cache, picture_key
-from foveate.analysis.memory.footage import Footage, Paths, listed
+from foveate.analysis.memory.footage import Footage
+from foveate.analysis.paths import Paths, listed
 from foveate.analysis.progress import progress
 from foveate.analysis.results_folder import check_results_folder
 from foveate.configs.errors import InputError

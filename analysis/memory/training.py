@@ -8,7 +8,8 @@ from typing import Any
 from torch import nn
 
 from foveate.analysis.code_digest import files_digest
-from foveate.analysis.memory.footage import Footage, Paths
+from foveate.analysis.memory.footage import Footage
+from foveate.analysis.paths import Paths
 from foveate.analysis.progress import progress_to
 from foveate.analysis.results_folder import check_results_folder
 from foveate.configs.errors import InputError

@@ -9,6 +9,7 @@ from typing import Any
 from foveate.analysis.networks.checks import check_ranges
 from foveate.analysis.networks.example_sheet import Examples, write_example_sheet
 from foveate.analysis.networks.rendered_gaze import RenderedGaze
+from foveate.analysis.paths import listed
 from foveate.analysis.progress import progress
 from foveate.analysis.results_folder import check_results_folder
 from foveate.configs.errors import InputError
@@ -51,7 +52,7 @@ def evaluate(
     if not 0 <= min_area < math.inf:
         raise InputError(f"min-area must be 0 or more; got {min_area:g}")
     target = choose_device(device)
-    names = [weights, *([baselines] if isinstance(baselines, str | Path) else baselines)]
+    names = [weights, *listed(baselines)]
     segmenters = [load_segmenter(name, trusted_backbone=backbone) for name in names]
     integer = segmenters[0].integer_saliency() if int8 else None
     tracker = None if gaze_weights is None else RenderedGaze(gaze_weights, seed=seed)

@@ -11,6 +11,7 @@ from typing import Any
 
 from foveate.analysis.networks.checks import check_ranges
 from foveate.analysis.networks.evaluation import photo_mark
+from foveate.analysis.paths import Paths, as_paths
 from foveate.analysis.progress import progress, progress_to
 from foveate.analysis.results_folder import check_results_folder
 from foveate.analysis.workload import kernel_radius
@@ -29,8 +30,6 @@ from foveate.models.training.segmentation_scores import score_photo, summarise
 KIND = "train-solonet"
 RESULT_FORMAT = 1
 _DEV_MIN_AREA = 256
-
-Paths = str | Path | Sequence[str | Path]
 
 
 def train_solonet(
@@ -79,7 +78,7 @@ def train_solonet(
         "photos": len(used),
         "data_digest": hashlib.sha256(repr((marks, architecture.classes)).encode()).hexdigest()[:16],
         "inputs_digest": _digest(
-            [*_paths(annotations), *([] if initial in ("pretrained", "random") else [Path(initial)])]
+            [*as_paths(annotations), *([] if initial in ("pretrained", "random") else [Path(initial)])]
         ),
         "initial": Path(initial).name,
         "steps": steps,
@@ -127,10 +126,6 @@ def train_solonet(
     return result
 
 
-def _paths(given: Paths) -> list[Path]:
-    return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
-
-
 def _digest(paths: Sequence[Path]) -> str:
     """Of the labels and the first weights. In a folder, JPEG photos are left out: `data_digest` has them."""
     digest = hashlib.sha256()
@@ -147,7 +142,7 @@ def _is_held(entry: Entry, share: float) -> bool:
 
 
 def _datasets(annotations: Paths, images: Paths) -> list[Dataset]:
-    files, folders = _paths(annotations), _paths(images)
+    files, folders = as_paths(annotations), as_paths(images)
     if not files or len(folders) not in (0, len(files)):
         raise InputError(f"give one --images for each --annotations; got {len(folders)} and {len(files)}")
     return [read_dataset(file, folders[index] if folders else None) for index, file in enumerate(files)]

@@ -23,9 +23,9 @@ _COLOURS = {
 }
 
 
-def errors(rows: Sequence[Row], key: str = "hit") -> np.ndarray:
+def errors(rows: Sequence[Row]) -> np.ndarray:
     """How far each row's interval reaches below and above its value."""
-    return np.abs([[row["interval"][side] - row[key] for row in rows] for side in (0, 1)])
+    return np.abs([[row["interval"][side] - row["hit"] for row in rows] for side in (0, 1)])
 
 
 def _hit_axis(axes: Axes, result: Row) -> None:

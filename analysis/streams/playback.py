@@ -12,6 +12,7 @@ from foveate.analysis.streams.picture import in_frame, on_video
 from foveate.analysis.streams.source import Source
 from foveate.configs.schema import Config
 from foveate.formats.photo import Fit
+from foveate.models.training.instances import iou
 from foveate.sim.signal import droop_percent
 
 
@@ -25,10 +26,7 @@ class Shown(NamedTuple):
 
 def _iou(mask: NDArray[np.bool_] | None, truth: NDArray[np.bool_]) -> float:
     """Showing nothing is right where there is no object."""
-    if mask is None:
-        return float(not truth.any())
-    union = np.count_nonzero(mask | truth)
-    return float(np.count_nonzero(mask & truth) / union) if union else 1.0
+    return float(not truth.any() if mask is None else iou(mask, truth))
 
 
 def play(config: Config, source: Source, log: FrameLog, perception: Perception | None) -> Iterator[Shown]:

@@ -2,13 +2,13 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from foveate.analysis.frame import input_files
 from foveate.analysis.perception import Perception
-from foveate.analysis.progress import progress
+from foveate.analysis.progress import advancing, progress
 from foveate.analysis.results_folder import check_results_folder
 from foveate.analysis.streams.figures import POWER_COVERS, energy_tables, metrics
 from foveate.analysis.streams.playback import Shown, play
@@ -24,14 +24,6 @@ from foveate.sim.stream import simulate_stream
 
 STREAM_KIND = "stream"
 STREAM_FORMAT = 1
-
-_Item = TypeVar("_Item")
-
-
-def _counted(items: Iterable[_Item], advance: Callable[[int], None]) -> Iterator[_Item]:
-    for item in items:
-        yield item
-        advance(1)
 
 
 def _printable(text: str) -> str:
@@ -51,7 +43,7 @@ class _Run:
         self.policy = Policy(config, scheme, source, perception)
         self.log = log = self.policy.log
         self.totals = simulate_stream(
-            config, graphs, scheme, _counted(self.policy.arrivals(), advance), log.record
+            config, graphs, scheme, advancing(self.policy.arrivals(), advance), log.record
         )
         log.link_masks()
         if not log.having("decision", "run").any():
@@ -72,7 +64,7 @@ class _Run:
 
     def score(self, advance: Callable[[int], None] = lambda _: None) -> None:
         if self.segmenter is not None and self.source.truth is not None:
-            deque(_counted(self.play(), advance), maxlen=0)
+            deque(advancing(self.play(), advance), maxlen=0)
 
     def result(self, *, masked: bool) -> dict[str, Any]:
         video, trace, saccades = self.source.video, self.source.gaze, self.policy.saccades
@@ -183,7 +175,7 @@ def stream(
     with staged(Path(out), inputs) as folder:
         with progress("Segmenting", total=len(run.log)) as advance:
             if overlay:
-                write_overlay(folder / "overlay.mp4", source.video.size, _counted(run.play(), advance))
+                write_overlay(folder / "overlay.mp4", source.video.size, advancing(run.play(), advance))
             else:
                 run.score(advance)
         result = run.result(masked=overlay or masks is not None)

@@ -38,7 +38,7 @@ def _json_number(path: Path, *keys: str | int) -> float | None:
     return None
 
 
-def _camera(path: Path, columns: dict[str, Floats], video: Video) -> tuple[tuple[int, int], str] | None:
+def _camera(path: Path, columns: dict[str, Floats]) -> tuple[tuple[int, int], str] | None:
     """The scene camera's size, and the evidence for it."""
     middle_x, evidence = _json_number(path.with_name(_CAMERA_FILE), "camera_matrix", 0, 2), _CAMERA_FILE
     if middle_x is None and "azimuth_deg" in columns:
@@ -56,7 +56,7 @@ def _same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
 
 
 def _scale(path: Path, columns: dict[str, Floats], video: Video) -> tuple[Floats, str]:
-    if not (found := _camera(path, columns, video)):
+    if not (found := _camera(path, columns)):
         return np.ones(2), "x and y are assumed to be pixels of this video, as the scene camera is unknown."
     size, evidence = found
     note = f"x and y are pixels of the {size[0]}×{size[1]} {_CAMERAS[size]} camera (going by {evidence})"

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from foveate.hw.reference.index_map import MAX_SALIENCY
 from foveate.models.gaze_map import gaze_map
-from foveate.models.saliency import MAX_SALIENCY
 from foveate.models.sampler import uniform_grid
 from foveate.models.solonet import SOLONet
 from foveate.models.training.collage import Collage

@@ -99,7 +99,7 @@ def test_a_mistake_exits_2(foveate, tmp_path, arguments, message):
 
 def test_without_the_extra_the_message_says_what_to_install(foveate, monkeypatch):
     monkeypatch.setitem(sys.modules, "amaranth", None)
-    assert "pip install '.[rtl]'" in foveate("hw", "verilog")[2]
+    assert "pip install -e '.[rtl]'" in foveate("hw", "verilog")[2]
 
 
 @pytest.mark.full

@@ -108,5 +108,5 @@ def test_a_cut_recording(shared, tmp_path, capfd):
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(aria, "find_spec", lambda name: None)
     (tmp_path / "a.vrs").write_bytes(b"VisionRecord")
-    with pytest.raises(InputError, match=r"needs the aria extra: .*pip install '\.\[aria\]'"):
+    with pytest.raises(InputError, match=r"needs the aria extra: .*pip install -e '\.\[aria\]'"):
         open_video(tmp_path / "a.vrs")

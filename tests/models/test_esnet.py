@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from foveate.hw import graph as kinds
-from foveate.models.esnet import ESNet, GazeTracker, ReadPlanner
+from foveate.models.esnet import GazeTracker, ReadPlanner
 from foveate.models.gt_vit import GTViT
 from foveate.models.lowering import lower
 from foveate.models.read_schedule import ReadSchedule
@@ -23,7 +23,7 @@ def small_esnet(*, separable=False):
         sampler=Sampler(kernel_radius=4, separable=separable),
         reuse=ReuseCheck(),
     )
-    return ESNet(tracker=GazeTracker(gaze=vit, saccade=SaccadeRNN()), planner=planner)
+    return GazeTracker(gaze=vit, saccade=SaccadeRNN()), planner
 
 
 def test_saccade_steps_equal_the_sequence_so_it_is_causal():
@@ -68,20 +68,24 @@ def test_the_read_schedule_merges_repeats():
 
 
 def test_gradients_reach_the_gaze_network_from_the_grid():
-    network = small_esnet()
-    output = network(torch.rand(2, 1, 48, 64), torch.rand(2, 3, 8, 12))
-    assert output.plan.decision is None
-    assert output.plan.index_map.shape == (2, 8, 12, 2)
-    torch.testing.assert_close(output.gaze, (output.tracking.direction + 1) * torch.tensor([48, 32]))
-    output.plan.grid.square().sum().backward()
-    assert network.tracker.gaze.patch_embed.weight.grad.any()
+    tracker, planner = small_esnet()
+    tracking = tracker(torch.rand(2, 1, 48, 64))
+    plan = planner(torch.rand(2, 3, 8, 12), (tracking.direction + 1) * 32, tracking.saccade)
+    assert plan.decision is None
+    assert plan.index_map.shape == (2, 8, 12, 2)
+    plan.grid.square().sum().backward()
+    assert tracker.gaze.patch_embed.weight.grad.any()
 
 
 @pytest.mark.parametrize("separable", [False, True])
 def test_esnet_uses_only_the_accelerators_operators(separable):
-    network = small_esnet(separable=separable)
+    tracker, planner = small_esnet(separable=separable)
     eye, preview, gaze = torch.rand(1, 1, 48, 64), torch.rand(1, 3, 8, 12), torch.rand(1, 2)
-    inputs = (eye, preview, network.tracker.saccade.initial_state(gaze), Reference(preview.clone(), gaze))
-    used = {op.kind for op in lower(network, inputs, name="esnet", input_pixels=96).ops}
+    halves = {
+        tracker: (eye, tracker.saccade.initial_state(gaze)),
+        planner: (preview, gaze, torch.rand(1), Reference(preview.clone(), gaze)),
+    }
+    graphs = [lower(half, inputs, name="esnet", input_pixels=96) for half, inputs in halves.items()]
+    used = {op.kind for graph in graphs for op in graph.ops}
     assert used >= UNITS
-    assert used <= {kinds.GEMM, *kinds.POINTWISE, *kinds.ROWWISE, *UNITS}
+    assert used <= {kinds.GEMM, *kinds.POINTWISE, "softmax", "layernorm", "reduce", *UNITS}

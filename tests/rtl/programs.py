@@ -20,7 +20,7 @@ SMALL = {
     "workload.frame": [96, 64],
     "workload.sample": [20, 18],
 }
-CODE, PARAMETERS, DATA, RESULTS, SIZE = 0, 0x8000, 0xA000, 0x10000, 0x20000
+PARAMETERS, DATA, RESULTS, SIZE = 0x8000, 0xA000, 0x10000, 0x20000
 
 
 def small_config(rows, cols, **keys):

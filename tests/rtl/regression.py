@@ -127,7 +127,7 @@ def main():
     parser.add_argument(
         "--save", action="store_true", help="make these the cycles that later runs compare with"
     )
-    parser.add_argument("--first-failure", action="store_true", help="stop at the first test or build that fails")
+    parser.add_argument("--first-failure", action="store_true", help="stop at the first failure")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--out", type=Path, default=Path("build/sim"))
     options = parser.parse_args()

@@ -31,7 +31,7 @@ SMALL = {
     "sensor.noise.full_well_e": 1e7,
     "stream.gaze_hold_ms": 150,
 }
-LEFT, NEAR, RIGHT = (20, 48), (35, 48), (70, 40)
+LEFT, NEAR = (20, 48), (35, 48)
 
 # α is 12.75 grey levels, β is 20 px, and a step of 30° is a saccade.
 SCRIPT = [

@@ -182,5 +182,5 @@ def test_a_worker_with_other_code_refuses(file):
 
 def test_without_dask_the_message_says_what_to_install(file, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[dask\]'"):
+    with pytest.raises(InputError, match=r"pip install -e '\.\[dask\]'"):
         sweep(file, out=tmp_path, scheduler="unused")
