@@ -47,7 +47,7 @@ def measure(points):
             with suppress(psutil.NoSuchProcess):
                 size = sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
                 journal = folder / "out/journal.sqlite"
-                has_rows = journal.exists() and journal.stat().st_size > 20_000
+                has_rows = journal.exists() and journal.stat().st_size > 80_000
                 peaks[has_rows] = max(peaks[has_rows], size / 1e6)
             time.sleep(0.05)
         seconds = time.perf_counter() - start
