@@ -1,6 +1,5 @@
 """`foveate evaluate`: scoring segmentation weights on labelled photos."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,9 @@ from foveate.analysis.interface.paths import listed
 from foveate.analysis.interface.progress import progress
 from foveate.analysis.networks.example_sheet import Examples, write_example_sheet
 from foveate.analysis.networks.rendered_gaze import RenderedGaze
+from foveate.analysis.networks.training_data import photo_mark
 from foveate.configs.errors import InputError
-from foveate.formats.datasets import Dataset, Entry, read_dataset
+from foveate.formats.datasets import Dataset, read_dataset
 from foveate.formats.storage.output import stamp, write_csv, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.models.loading.devices import choose_device
@@ -23,13 +23,6 @@ from foveate.models.workloads import architecture_macs, uncounted_notes
 
 KIND = "evaluate"
 RESULT_FORMAT = 1
-
-
-def photo_mark(entry: Entry) -> str:
-    """The hash by which a weights file records a photo that it was trained on, from its name and its size in
-    bytes.
-    """
-    return hashlib.sha256(repr((entry.path.name, entry.path.stat().st_size)).encode()).hexdigest()[:12]
 
 
 def evaluate(

@@ -11,12 +11,13 @@ from foveate.configs.errors import InputError
 from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.formats.storage.weights import card_in, has_card
-from foveate.models.gaze.dinov2 import DINOV2_SMALL, gt_vit_from_dinov2
+from foveate.models.gaze.dinov2 import gt_vit_from_dinov2
 from foveate.models.gaze.estimator import load_float_estimator, load_gaze_estimator, save_gaze_network
 from foveate.models.gaze.eyes.sources import eye_source
 from foveate.models.gaze.gt_vit import GTViT
 from foveate.models.gaze.pupil_finder import PUPIL_KIND
 from foveate.models.loading.devices import choose_device
+from foveate.models.loading.dinov2 import DINOV2_SMALL
 from foveate.models.loading.stored import WEIGHTS_FILE, find_weights
 from foveate.models.training.gaze.scores import score
 from foveate.models.training.gaze.trainer import CPU_FROZEN_BLOCKS, LEARNING_RATE, train

@@ -2,9 +2,7 @@
 
 import hashlib
 import math
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +12,19 @@ import torch
 from foveate.analysis.interface.checks import check_ranges
 from foveate.analysis.interface.paths import Paths, as_paths
 from foveate.analysis.interface.progress import progress, progress_to
-from foveate.analysis.networks.evaluation import photo_mark
+from foveate.analysis.networks.training_data import (
+    HELD_OUT_MIN_AREA,
+    check_hold_out,
+    inputs_digest,
+    is_held_out,
+    photo_mark,
+    read_datasets,
+)
 from foveate.analysis.workload.builder import kernel_radius
 from foveate.configs.errors import InputError, suggest
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.configs.schema import WorkloadConfig
-from foveate.formats.datasets import Dataset, Entry, read_dataset
+from foveate.formats.datasets import Dataset, Entry
 from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.models.loading.devices import choose_device
@@ -39,7 +44,6 @@ from foveate.models.workloads import architecture_macs, uncounted_notes
 
 KIND = "train-solonet"
 RESULT_FORMAT = 1
-_DEV_MIN_AREA = 256
 
 
 def train_solonet(
@@ -71,8 +75,7 @@ def train_solonet(
         raise InputError(f"there is no method {method!r}; {suggest(method, METHODS)}")
     if batch < 2:
         raise InputError(f"batch must be at least 2, for batch normalisation; got {batch}")
-    if not 0 <= hold_out < 1:
-        raise InputError(f"hold-out must be at least 0 and under 1; got {hold_out:g}")
+    check_hold_out(hold_out)
     starting_files = [] if initial in ("pretrained", "random") else [Path(initial)]
     inputs = [*as_paths(annotations), *starting_files]
     output = OutputFolder(
@@ -82,11 +85,11 @@ def train_solonet(
         inputs=[*inputs, *(path / WEIGHTS_FILE for path in starting_files)],
         in_place=[CHECKPOINT_FILE],
     )
-    datasets = _datasets(annotations, images)
+    datasets = read_datasets(annotations, images)
     architecture = _architecture(method, load_config(config, overrides).workload, datasets)
     entries = [entry for dataset in datasets for entry in dataset.entries]
-    held_out = [entry for entry in entries if _is_held_out(entry, hold_out)]
-    used = [entry for entry in entries if not _is_held_out(entry, hold_out)]
+    held_out = [entry for entry in entries if is_held_out(entry, hold_out)]
+    used = [entry for entry in entries if not is_held_out(entry, hold_out)]
     if not used:
         raise InputError(f"a hold-out of {hold_out:g} leaves none of the {len(entries)} photos to train on")
     marks = sorted({photo_mark(entry) for entry in used})
@@ -95,7 +98,7 @@ def train_solonet(
         "data": [dataset.name for dataset in datasets],
         "photos": len(used),
         "data_digest": hashlib.sha256(repr((marks, architecture.classes)).encode()).hexdigest()[:16],
-        "inputs_digest": _digest(inputs),
+        "inputs_digest": inputs_digest(inputs),
         "initial": Path(initial).name,
         "steps": steps,
         "batch": batch,
@@ -141,35 +144,10 @@ def _held_out_scores(segmenter: Segmenter, entries: Sequence[Entry], device: tor
     segmenter.network.to(device)
     scores = []
     with progress("Scoring the held-out photos", len(entries)) as advance:
-        for photo in photos_of(entries, segmenter.architecture.frame, min_area=_DEV_MIN_AREA, seed=0):
+        for photo in photos_of(entries, segmenter.architecture.frame, min_area=HELD_OUT_MIN_AREA, seed=0):
             scores += [scored.score for scored in score_photo(segmenter, photo)]
             advance(1)
-    return {"photos": len(entries), "min_area": _DEV_MIN_AREA, **summarise(scores)}
-
-
-def _digest(paths: Sequence[Path]) -> str:
-    """A hash of the labels and the initial weights.
-
-    In a folder, JPEG photos are left out, since `data_digest` covers them.
-    """
-    digest = hashlib.sha256()
-    for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if file == path or file.suffix.lower() in (".png", ".json") or file.name == WEIGHTS_FILE:
-                with suppress(OSError), file.open("rb") as opened:
-                    digest.update(hashlib.file_digest(opened, "sha256").digest())
-    return digest.hexdigest()[:16]
-
-
-def _is_held_out(entry: Entry, share: float) -> bool:
-    return zlib.crc32(entry.group.encode(errors="replace")) < share * 2**32
-
-
-def _datasets(annotations: Paths, images: Paths) -> list[Dataset]:
-    files, folders = as_paths(annotations), as_paths(images)
-    if not files or len(folders) not in (0, len(files)):
-        raise InputError(f"give one --images for each --annotations; got {len(folders)} and {len(files)}")
-    return [read_dataset(file, folders[index] if folders else None) for index, file in enumerate(files)]
+    return {"photos": len(entries), "min_area": HELD_OUT_MIN_AREA, **summarise(scores)}
 
 
 def _architecture(method: str, workload: WorkloadConfig, datasets: Sequence[Dataset]) -> Architecture:

@@ -65,7 +65,7 @@ def _call(function: str, accelerated: bool = False, /, **arguments: Any) -> Mode
 
 
 @lru_cache(maxsize=256)
-def _paper_radius(sample: tuple[int, int]) -> int:
+def paper_radius(sample: tuple[int, int]) -> int:
     side = math.sqrt(sample[0] * sample[1])
     nearest = min(max(side, _PAPER_SIDES[0]), _PAPER_SIDES[-1])
     return max(1, round(float(np.interp(side, _PAPER_SIDES, _PAPER_RADII)) * side / nearest))
@@ -76,7 +76,7 @@ def kernel_radius(workload: WorkloadConfig) -> int:
 
     The paper's is interpolated between its sample sizes, and scaled in proportion outside them.
     """
-    return workload.sampler.kernel_radius or _paper_radius(workload.sample)
+    return workload.sampler.kernel_radius or paper_radius(workload.sample)
 
 
 def index_map_call(workload: WorkloadConfig, gaze: Point) -> ModelCall:

@@ -4,6 +4,7 @@ import json
 import math
 import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,15 @@ MAX_JSON_BYTES = 2_000_000_000
 _OPEN_LICENCES = (4, 5, 7)
 
 Record = dict[str, Any]
+BoxLabeller = Callable[[Path, tuple[int, int], list[list[float]]], list[Record]]
+"""Takes a photo, its size and boxes on it as [x, y, width, height], and gives each box's mask in run lengths."""
 
 
-def read_coco(path: Path, images: Path) -> Dataset:
+def read_coco(path: Path, images: Path, label_boxes: BoxLabeller | None = None) -> Dataset:
+    """An object that has only a box is left out, unless `label_boxes` is there to make its mask."""
     document = _document(path)
     try:
-        return _dataset(document, path, images)
+        return _dataset(document, path, images, label_boxes)
     except InputError:
         raise
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
@@ -72,13 +76,13 @@ def _by_id(records: list[Record], what: str, path: Path) -> dict[str, Record]:
     return table
 
 
-def _dataset(document: Record, path: Path, images: Path) -> Dataset:
+def _dataset(document: Record, path: Path, images: Path, label_boxes: BoxLabeller | None) -> Dataset:
     photos = _by_id(document["images"], "images", path)
     labels = {
         key: _label(item, path) for key, item in _by_id(document["categories"], "categories", path).items()
     }
     by_photo: dict[str, list[Record]] = defaultdict(list)
-    crowds = boxes = 0
+    crowds = boxes = labelled = 0
     for annotation in document["annotations"]:
         for key, table in (("image_id", photos), ("category_id", labels)):
             if _key(annotation[key]) not in table:
@@ -88,10 +92,16 @@ def _dataset(document: Record, path: Path, images: Path) -> Dataset:
                 )
         if int(annotation.get("iscrowd") or 0):
             crowds += 1
-        elif not annotation.get("segmentation"):
-            boxes += 1
-        else:
+        elif annotation.get("segmentation"):
             by_photo[_key(annotation["image_id"])].append(annotation)
+        elif label_boxes and annotation.get("bbox"):
+            labelled += 1
+            x, y, width, height = map(float, annotation["bbox"])
+            # The area that such a file states is often the box's, and not the object's.
+            boxed = {**annotation, "bbox": [x, y, width, height], "area": None}
+            by_photo[_key(annotation["image_id"])].append(boxed)
+        else:
+            boxes += 1
     if not by_photo:
         raise InputError(f"{path}: no annotation has a mask of a single object")
     entries, missing = [], []
@@ -104,7 +114,8 @@ def _dataset(document: Record, path: Path, images: Path) -> Dataset:
             missing.append(file)
             continue
         name = file.relative_to(images).as_posix() if file.is_relative_to(images) else file.name
-        instances = partial(_instances, annotations, size, labels, path)
+        make_masks = label_boxes and partial(label_boxes, file, size)
+        instances = partial(_instances, annotations, size, labels, path, make_masks)
         is_open = "flickr_url" in photo and photo.get("license") in _OPEN_LICENCES
         entries.append(Entry(name, file, instances, group=name, may_publish=is_open))
     if not entries:
@@ -112,6 +123,7 @@ def _dataset(document: Record, path: Path, images: Path) -> Dataset:
     counts = {
         "Crowd regions left out": crowds,
         "Annotations without a mask left out": boxes,
+        "Boxes whose masks are model-labelled": labelled,
         "Photos that are not in the folder left out": len(missing),
     }
     notes = tuple(f"{text}: {count:,}." for text, count in counts.items() if count)
@@ -132,13 +144,18 @@ def _photo_path(photo: Record, images: Path) -> Path:
 
 
 def _instances(
-    annotations: list[Record], size: tuple[int, int], labels: dict[str, str], path: Path
+    annotations: list[Record],
+    size: tuple[int, int],
+    labels: dict[str, str],
+    path: Path,
+    make_masks: Callable[[list[list[float]]], list[Record]] | None,
 ) -> list[Instance]:
-    instances = []
+    boxes = [annotation["bbox"] for annotation in annotations if not annotation.get("segmentation")]
+    made, instances = iter(make_masks(boxes) if make_masks and boxes else ()), []
     for number, annotation in enumerate(annotations):
         name = str(annotation.get("id", number))
         try:
-            mask = _decode(annotation["segmentation"], size)
+            mask = _decode(annotation.get("segmentation") or next(made), size)
             area = float(annotation.get("area") or mask.sum())
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"{path}: annotation {name} has a mask that cannot be read: {error}") from None

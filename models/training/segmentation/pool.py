@@ -1,7 +1,8 @@
 """Labelled photos held on the training device, flat, so that a batch can read any pixel of any of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from foveate.configs.errors import InputError
 from foveate.formats.datasets import Entry
 from foveate.formats.images.photo import Letterbox
 from foveate.models.sampling.sampler import Size
 
+POOL_PHOTOS = 3000
+"""The photos in memory at once. A larger set is drawn from anew every `_POOL_OBJECTS` training objects."""
+_POOL_OBJECTS = 50_000
 POINTS = 64
 """The gaze points that are kept for each object."""
 # An object is drawn in proportion to its class's count to this power, so that people do not swamp the rest.
@@ -38,7 +43,7 @@ class PhotoPool:
     """Gaze points, POINTS × (x, y), at the centres of random pixels of the object."""
     area: Tensor
     label: Tensor
-    """The class's number, counted from 1 since 0 is the background."""
+    """The class's number, counted from 1. It is 0 if the network has no class of that name."""
     chance: Tensor
 
     @classmethod
@@ -69,7 +74,9 @@ class PhotoPool:
                 )
                 box = mask_count, x.min(), y.min(), cut.shape[1], cut.shape[0]
                 points = np.stack([x[chosen], y[chosen]], axis=1).astype(np.float32) + 0.5
-                rows.append(((pixel_count, *size), box, points, np.float32(len(y)), numbers[instance.label]))
+                rows.append(
+                    ((pixel_count, *size), box, points, np.float32(len(y)), numbers.get(instance.label, 0))
+                )
                 masks.append(cut.ravel().copy())
                 mask_count += cut.size
             if len(rows) > known:
@@ -88,3 +95,26 @@ class PhotoPool:
     def draw(self, count: int) -> Tensor:
         """The indices of `count` random objects, with rare classes favoured."""
         return torch.multinomial(self.chance, count, replacement=True)
+
+
+def pools(
+    entries: Sequence[Entry],
+    classes: Sequence[str],
+    *,
+    frame: Size,
+    min_area: float,
+    seed: int,
+    device: torch.device,
+) -> Callable[[int], PhotoPool]:
+    """A function that gives the pool of photos to draw from, once so many objects have been drawn."""
+
+    @lru_cache(maxsize=1)
+    def pool(number: int) -> PhotoPool:
+        drawn = np.sort(np.random.default_rng([seed, number]).permutation(len(entries))[:POOL_PHOTOS])
+        chosen = [entries[index] for index in drawn]
+        loaded = PhotoPool.of(chosen, classes, frame=frame, min_area=min_area, device=device)
+        if loaded is None:
+            raise InputError(f"the training photos have no object of at least {min_area} px²")
+        return loaded
+
+    return lambda objects: pool(objects // _POOL_OBJECTS if len(entries) > POOL_PHOTOS else 0)

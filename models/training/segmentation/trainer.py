@@ -1,7 +1,6 @@
 """Training SOLONet and its baselines."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from foveate.formats.datasets import Entry
 from foveate.formats.storage.weights import has_card
 from foveate.models.loading.stored import blaming_file, find_weights
 from foveate.models.quantize.saliency import channel_ranges
+from foveate.models.sampling.gaze_map import gaze_map
+from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Size, uniform_grid
 from foveate.models.segmentation.backbones import BuiltInBackbone
 from foveate.models.segmentation.segmenter import Architecture, Segmenter, load_segmenter
@@ -23,18 +24,15 @@ from foveate.models.segmentation.solonet import SOLONet
 from foveate.models.training.loop import TrainingRun, fit
 from foveate.models.training.segmentation.collage import Collage
 from foveate.models.training.segmentation.loss import segmentation_loss
-from foveate.models.training.segmentation.pool import PhotoPool
+from foveate.models.training.segmentation.pool import PhotoPool, pools
 
 LEARNING_RATE = 2e-3
-POOL_PHOTOS = 2048
-"""The photos in memory at once. A larger set is drawn from anew every `_POOL_OBJECTS` training objects."""
-_POOL_OBJECTS = 50_000
 _LEAST_AREA = 100
 _CALIBRATION_FRAMES = 128
 _USUAL_SIZE = 0.15
 _WEIGHT_DECAY = 0.05
 # The sigmoids then start near the saliency's floor and the mask's background.
-_SALIENCY_BIAS, _MASK_BIAS = -4.5, -2.0
+SALIENCY_BIAS, MASK_BIAS = -4.5, -2.0
 
 
 class TrainingOutcome(NamedTuple):
@@ -69,9 +67,9 @@ def initial_network(architecture: Architecture, *, initial: str | Segmenter, see
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = architecture.build(pretrained=initial == "pretrained")
-    nn.init.constant_(network.segmentation.get_parameter("mask_head.output.bias"), _MASK_BIAS)
+    nn.init.constant_(network.segmentation.get_parameter("mask_head.output.bias"), MASK_BIAS)
     if network.saliency is not None:
-        nn.init.constant_(network.saliency.layers[-2].get_parameter("bias"), _SALIENCY_BIAS)
+        nn.init.constant_(network.saliency.layers[-2].get_parameter("bias"), SALIENCY_BIAS)
     if isinstance(initial, Segmenter):
         _continue_from(initial, network, architecture)
     elif initial not in ("pretrained", "random"):
@@ -125,11 +123,18 @@ def train(
 
     `learning_rate` is the new layers'; the backbone's is in proportion to the size of its weights.
     """
-    pool_at = _pools(architecture, entries, batch, run.seed, device)
+    pool_at = pools(
+        entries,
+        architecture.classes,
+        frame=architecture.frame,
+        min_area=_LEAST_AREA,
+        seed=run.seed,
+        device=device,
+    )
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss_at(step: int) -> Tensor:
-        return segmentation_loss(network, Collage(pool_at(step), batch, architecture.frame))
+        return segmentation_loss(network, Collage(pool_at(step * batch), batch, architecture.frame))
 
     segmentation = network.segmentation
     pretrained = [value for value in segmentation.backbone.parameters() if value.ndim > 1]
@@ -144,37 +149,25 @@ def train(
     ]
     losses = fit(network, groups, loss_at, run)
     network.to(memory_format=torch.contiguous_format)
-    return TrainingOutcome(losses, _saliency_ranges(network, pool_at(run.steps - 1), architecture.frame))
-
-
-def _saliency_ranges(network: SOLONet, pool: PhotoPool, frame: Size) -> list[list[float]] | None:
     if network.saliency is None:
-        return None
+        return TrainingOutcome(losses, None)
+    pool = pool_at((run.steps - 1) * batch)
+    ranges = saliency_ranges(
+        network.saliency, pool, architecture.frame, network.sample, gaze_guided=network.gaze_guided
+    )
+    return TrainingOutcome(losses, ranges)
+
+
+def saliency_ranges(
+    network: SaliencyNetwork, pool: PhotoPool, frame: Size, sample: Size, *, gaze_guided: bool = True
+) -> list[list[float]]:
+    """The range of each of the network's channels on training frames, which its quantisation needs."""
     device = pool.area.device
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.manual_seed(0)
-        frames = Collage(pool, _CALIBRATION_FRAMES, frame)
-        previews = frames.nearest(uniform_grid(network.sample, device=device))
-    ranges = channel_ranges(network.saliency, previews, network.saliency_gaze(previews, frames.gaze, frame))
+        frames, cells = Collage(pool, _CALIBRATION_FRAMES, frame), uniform_grid(sample, device=device)
+        previews = frames.nearest(cells)
+    ranges = channel_ranges(network, previews, gaze_map(frames.gaze, cells, frame) * gaze_guided)
     if not np.isfinite(np.concatenate(ranges)).all():
         raise InputError("the saliency network's values are not finite; lower the learning rate")
     return ranges
-
-
-def _pools(
-    architecture: Architecture, entries: Sequence[Entry], batch: int, seed: int, device: torch.device
-) -> Callable[[int], PhotoPool]:
-    """A function that gives the pool of photos for each step."""
-
-    @lru_cache(maxsize=1)
-    def pool(number: int) -> PhotoPool:
-        drawn = np.sort(np.random.default_rng([seed, number]).permutation(len(entries))[:POOL_PHOTOS])
-        chosen = [entries[index] for index in drawn]
-        loaded = PhotoPool.of(
-            chosen, architecture.classes, frame=architecture.frame, min_area=_LEAST_AREA, device=device
-        )
-        if loaded is None:
-            raise InputError(f"the training photos have no object of at least {_LEAST_AREA} px²")
-        return loaded
-
-    return lambda step: pool(step * batch // _POOL_OBJECTS if len(entries) > POOL_PHOTOS else 0)

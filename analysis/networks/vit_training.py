@@ -1,0 +1,129 @@
+"""`foveate train solonet-vit`."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from foveate.analysis.interface.checks import check_ranges
+from foveate.analysis.interface.paths import Paths, as_paths
+from foveate.analysis.interface.progress import progress, progress_to
+from foveate.analysis.networks.training_data import (
+    check_hold_out,
+    inputs_digest,
+    is_held_out,
+    photo_mark,
+    read_datasets,
+)
+from foveate.analysis.workload.builder import paper_radius
+from foveate.configs.errors import InputError
+from foveate.formats.storage.digests import digest, files_digest
+from foveate.formats.storage.output_folder import OutputFolder
+from foveate.models.loading.devices import choose_device
+from foveate.models.loading.dinov2 import DINOV2_SMALL, read_dinov2
+from foveate.models.loading.stored import WEIGHTS_FILE, blaming_file
+from foveate.models.segmentation.vit.architecture import ViTArchitecture
+from foveate.models.segmentation.vit.network import PATCH
+from foveate.models.training.loop import CHECKPOINT_FILE, TrainingRun
+from foveate.models.training.segmentation.box_labels import SamBoxLabeller
+from foveate.models.training.segmentation.pool import pools
+from foveate.models.training.segmentation.vit.trainer import ViTTrainer, pretrained_network
+from foveate.models.training.segmentation.vit.views import FRAME, SAMPLINGS
+
+KIND = "train-solonet-vit"
+RESULT_FORMAT = 1
+_STAGES = {"saliency": 0.15, "decoder": 1.0, "whole": 1.0}
+"""Each stage's steps, as a share of `steps`."""
+_LEAST_AREA = 160
+
+
+def _check_sizes(*, side: int, batch: int) -> None:
+    if side % PATCH or side > min(FRAME):
+        raise InputError(f"side must be a multiple of {PATCH}, and at most {min(FRAME)}; got {side}")
+    if batch % SAMPLINGS:
+        raise InputError(f"batch must be a multiple of {SAMPLINGS}, the ways of sampling; got {batch}")
+
+
+def train_solonet_vit(
+    annotations: Paths,
+    images: Paths = (),
+    *,
+    label_boxes: str | None = None,
+    initial: str | Path = DINOV2_SMALL,
+    side: int = 120,
+    depth: int = 9,
+    steps: int = 2600,
+    batch: int = 16,
+    hold_out: float = 0.15,
+    seed: int = 0,
+    credit: str | None = None,
+    device: str = "auto",
+    fresh: bool = False,
+    out: str | Path = "out/train-solonet-vit",
+) -> dict[str, Any]:
+    """Trains solonet-vit from the first `depth` blocks of a DINOv2, and rounds it to int8.
+
+    The first data set names the classes, and the share `hold_out` of its photos is scored and not trained on.
+    `label_boxes` names the SAM 2 that makes masks for objects with only a box. A run resumes from its
+    checkpoints in `out`, unless `fresh`. Returns what `result.json` holds.
+    """
+    check_ranges(seed=seed, steps=steps, batch=batch, side=side, depth=depth)
+    _check_sizes(side=side, batch=batch)
+    check_hold_out(hold_out)
+    target, (source, dinov2) = choose_device(device), read_dinov2(initial)
+    checkpoints = [f"{stage}/{CHECKPOINT_FILE}" for stage in _STAGES]
+    inputs = [*as_paths(annotations), source]
+    output = OutputFolder(out, KIND, [WEIGHTS_FILE, "result.json"], inputs=inputs, in_place=checkpoints)
+    datasets = read_datasets(annotations, images, SamBoxLabeller(label_boxes) if label_boxes else None)
+    held_out = [entry for entry in datasets[0].entries if is_held_out(entry, hold_out)]
+    used = [entry for dataset in datasets for entry in dataset.entries if entry not in held_out]
+    if not used:
+        raise InputError(f"a hold-out of {hold_out:g} leaves none of the {len(held_out)} photos to train on")
+    with blaming_file(source):
+        width = dinov2["embeddings.cls_token"].shape[-1]
+    architecture = ViTArchitecture(
+        side=side,
+        depth=depth,
+        width=width,
+        classes=tuple(datasets[0].classes),
+        kernel_radius=paper_radius((side, side)),
+    )
+    marks = sorted({photo_mark(entry) for entry in used})
+    recipe = {
+        "side": side,
+        "depth": depth,
+        "data": [dataset.name for dataset in datasets],
+        "photos": len(used),
+        "data_digest": digest(marks, architecture.classes)[:16],
+        "labels_digest": inputs_digest(as_paths(annotations)),
+        "label_boxes": label_boxes and Path(label_boxes).name,
+        "initial": Path(initial).name,
+        "initial_digest": files_digest([source])[:16],
+        "steps": steps,
+        "batch": batch,
+        "seed": seed,
+    }
+    pool_at = pools(used, architecture.classes, frame=FRAME, min_area=_LEAST_AREA, seed=seed, device=target)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = pretrained_network(architecture, source, dinov2).to(target)
+        trainer = ViTTrainer(architecture, network, pool_at, batch=batch)
+    with progress("Reading and labelling the photos", None):
+        pool_at(0)
+    folder, losses = output.start(), {}
+    stages = trainer.train_saliency, trainer.train_decoder, trainer.fine_tune
+    for number, ((stage, share), train) in enumerate(zip(_STAGES.items(), stages, strict=True)):
+        count = max(1, round(steps * share))
+        with progress_to(f"Training: {stage}", count) as on_step:
+            losses[stage] = train(
+                TrainingRun(
+                    steps=count,
+                    seed=seed + number,
+                    folder=folder / stage,
+                    results=folder,
+                    recipe=recipe,
+                    fresh=fresh,
+                    on_step=on_step,
+                )
+            )
+    return losses

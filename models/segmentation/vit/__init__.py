@@ -1,0 +1,1 @@
+"""solonet-vit: the segmenter on a pretrained vision transformer."""
