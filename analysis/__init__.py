@@ -26,12 +26,13 @@ if TYPE_CHECKING:
     from foveate.analysis.memory.training.adapter import train_adapter
     from foveate.analysis.memory.training.memolens import train_memolens
     from foveate.analysis.memory.training.projector import train_projector
-    from foveate.analysis.networks.evaluation import evaluate
     from foveate.analysis.networks.gaze import evaluate_gaze, train_gaze
     from foveate.analysis.networks.pupil import train_pupil
     from foveate.analysis.networks.quantization import quantize
     from foveate.analysis.networks.saccade import evaluate_saccade, train_saccade
-    from foveate.analysis.networks.segmentation_training import train_solonet
+    from foveate.analysis.networks.segmentation.evaluation import evaluate
+    from foveate.analysis.networks.segmentation.solonet_training import train_solonet
+    from foveate.analysis.networks.segmentation.vit_training import train_solonet_vit
     from foveate.analysis.paper.reproduction import reproduce
     from foveate.analysis.streams.study import stream
     from foveate.analysis.sweeps.study import sweep
@@ -66,6 +67,7 @@ __all__ = [
     "train_pupil",
     "train_saccade",
     "train_solonet",
+    "train_solonet_vit",
     "verilog",
 ]
 
@@ -75,7 +77,7 @@ _MODULES = {
     "calibrate": "calibration.study",
     "compare": "browse.comparison",
     "compile_network": "hardware.compilation.study",
-    "evaluate": "networks.evaluation",
+    "evaluate": "networks.segmentation.evaluation",
     "evaluate_gaze": "networks.gaze",
     "evaluate_memory": "memory.studies.evaluation",
     "evaluate_merging": "memory.studies.merging_study",
@@ -98,7 +100,8 @@ _MODULES = {
     "train_projector": "memory.training.projector",
     "train_pupil": "networks.pupil",
     "train_saccade": "networks.saccade",
-    "train_solonet": "networks.segmentation_training",
+    "train_solonet": "networks.segmentation.solonet_training",
+    "train_solonet_vit": "networks.segmentation.vit_training",
     "verilog": "hardware.verilog_export",
 }
 

@@ -30,6 +30,7 @@ from foveate.cli.train import projector as train_projector
 from foveate.cli.train import pupil as train_pupil
 from foveate.cli.train import saccade as train_saccade
 from foveate.cli.train import solonet as train_solonet
+from foveate.cli.train import solonet_vit as train_solonet_vit
 from foveate.configs.errors import InputError
 
 app = typer.Typer(
@@ -58,6 +59,7 @@ app.command("calibrate")(calibrate.command)
 app.command("quantize")(quantize.command)
 app.add_typer(train, name="train")
 train.command("solonet")(train_solonet.command)
+train.command("solonet-vit")(train_solonet_vit.command)
 train.command("gaze")(train_gaze.command)
 train.command("pupil")(train_pupil.command)
 train.command("saccade")(train_saccade.command)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 ConfigOption = Annotated[
-    str, typer.Option("--config", metavar="C", help="A preset's name, such as realistic, or a YAML file.")
+    str, typer.Option("--config", metavar="C", help="A preset's name, such as paper, or a YAML file.")
 ]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key. It repeats.")
@@ -15,7 +15,9 @@ OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folde
 SchemesOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--schemes", metavar="A,B", help="Only these schemes, such as solo,sub+acc. The default is all."
+        "--schemes",
+        metavar="A,B",
+        help="Only these schemes, such as solo,sub+acc. The default is the config's.",
     ),
 ]
 DeviceOption = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU where there is one.")]
@@ -55,6 +57,13 @@ GazeTimeUnitOption = Annotated[
     str | None, typer.Option(metavar="U", help="Its times: s, ms, us, ns or frame.")
 ]
 GazeOffsetOption = Annotated[float, typer.Option(metavar="S", help="Added to the gaze's times.")]
+TrainingAnnotations = Annotated[
+    list[Path],
+    typer.Option(metavar="JSON", help="COCO or LVIS JSON, or the folder of ADE20K or DAVIS. It repeats."),
+]
+TrainingImages = Annotated[
+    list[Path] | None, typer.Option(metavar="DIR", help="The photos, once for each --annotations.")
+]
 EyeDataOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="OpenEDS2020's gaze-prediction folder. The default is rendered eyes."),

@@ -27,7 +27,7 @@ def command(
         Path | None,
         typer.Option(metavar="IMAGE", help="An image of the eye, from which GT-ViT takes the gaze."),
     ] = None,
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     schemes: SchemesOption = None,
     out: OutOption = Path("out/run"),

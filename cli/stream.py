@@ -35,9 +35,11 @@ def command(
     gaze: Annotated[
         str, typer.Option(metavar="FILE", help="A gaze recording, or `simulated`, which needs --masks.")
     ],
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
-    scheme: Annotated[str, typer.Option(metavar="S", help="One scheme, such as sub+acc.")] = "solo",
+    scheme: Annotated[
+        str | None, typer.Option(metavar="S", help="One scheme. The default is the config's first, or solo.")
+    ] = None,
     masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="True masks, one PNG a frame, for the IoU.")
     ] = None,

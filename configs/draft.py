@@ -19,7 +19,13 @@ from foveate.configs.yaml_reader import Located, place_of, read_yaml_mapping
 
 PROFILE_KEYS = ("devices.gpu", "devices.npu", "memory.phone", "memory.server")
 TRACKER_KEY = "workload.tracker"
-WEIGHTS_KEYS = ("workload.weights", "workload.gaze_weights", "workload.saccade_weights", TRACKER_KEY)
+SEGMENTER_KEY = "workload.segmenter"
+FINISHED_KEYS = {
+    TRACKER_KEY: ("workload.gaze_network", "workload.gt_vit."),
+    SEGMENTER_KEY: ("workload.backbone", "workload.classes", "workload.weights"),
+}
+"""The keys that name a finished network, each with the keys that describe that network in another way."""
+WEIGHTS_KEYS = ("workload.weights", "workload.gaze_weights", "workload.saccade_weights", *FINISHED_KEYS)
 
 _POWER_KEYS = ("active_mw", "idle_mw")
 
@@ -49,13 +55,13 @@ def _profile(key: str, name: str, where: str, folder: Path) -> Iterator[_Setting
     yield from (setting._replace(profile=path) for setting in settings)
 
 
-def replaces_tracker(key: str) -> bool:
-    """Whether a key describes the gaze network by its shape, so that setting it clears `workload.tracker`."""
-    return key.startswith(("workload.gaze_network", "workload.gt_vit."))
+def replaced_by(key: str) -> str | None:
+    """The key of the finished network that setting `key` clears, if there is one."""
+    return next((finished for finished, others in FINISHED_KEYS.items() if key.startswith(others)), None)
 
 
-def tracker_is_factory(name: str) -> bool:
-    """Whether `workload.tracker` names a `package.module:factory`, and not a path with a colon in it."""
+def is_factory(name: str) -> bool:
+    """Whether a finished network's name is a `package.module:factory`, and not a path with a colon in it."""
     return ":" in name and "/" not in name and not name.lower().endswith((".onnx", ".safetensors"))
 
 
@@ -73,7 +79,7 @@ def _flatten(layer: Mapping[str, Any], prefix: str, origin: str, folder: Path) -
             continue
         if key in WEIGHTS_KEYS:
             given = checked_value(key, value, where)
-            names_no_file = key == TRACKER_KEY and (given is None or tracker_is_factory(given))
+            names_no_file = key in FINISHED_KEYS and (given is None or is_factory(given))
             yield _Setting(key, given if names_no_file else _weights(given, folder), where)
         elif key in KEYS:
             yield _Setting(key, checked_value(key, value, where), where)
@@ -139,8 +145,9 @@ class Draft:
                     label = seen.get(f"{device}.power_source")
                     if label is None or label.from_profile:
                         values[f"{device}.power_source"] = "assumed"
-            if replaces_tracker(key):
-                values[TRACKER_KEY] = None
+            # A whole config that was saved with sorted keys has `weights` after `segmenter`.
+            if (replaced := replaced_by(key)) and not (key == "workload.weights" and replaced in seen):
+                values[replaced] = None
             places.pop(key, None)
             values[key], places[key], seen[key] = value, place, setting
         for name, entry in layer.items():

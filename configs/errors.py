@@ -1,6 +1,6 @@
 """The error and the warning about a user's input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -17,3 +17,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     options = list(choices)
     nearest = get_close_matches(word.lower(), options, n=1, cutoff=0.55)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(options)}"
+
+
+def written_shapes(shapes: Iterable[Sequence[int]]) -> str:
+    """Tensors' shapes as a message gives them, such as "1×3×8×8 and 1×2"."""
+    return " and ".join("×".join(map(str, shape)) or "one number" for shape in shapes) or "nothing"

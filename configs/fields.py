@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from annotated_types import Ge, GroupedMetadata, Le
+from annotated_types import Ge, GroupedMetadata, Le, MinLen
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 MAX_SIDE_PX = 16_384
@@ -51,6 +51,11 @@ def _word(value: Any) -> Any:
     return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
 
 
+def _names(value: Any) -> Any:
+    names = value if isinstance(value, list | tuple) else [value]
+    return [word for name in names for word in str(name).split(",")]
+
+
 def _network_name(value: Any) -> Any:
     return value.strip() if isinstance(value, str) and ":" in value else _word(value)
 
@@ -85,13 +90,16 @@ NetworkName = Annotated[
     BeforeValidator(_network_name),
     Accepts("a network's name or package.module:factory"),
 ]
+SchemeNames = Annotated[
+    tuple[str, ...], BeforeValidator(_names), MinLen(1), Accepts("a list of schemes, such as [solo, sub+acc]")
+]
 WeightsName = Annotated[
     str,
     StringConstraints(min_length=1, strip_whitespace=True),
     BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value),
     Accepts("the name of shipped weights, or a file that `foveate train` wrote"),
 ]
-TrackerName = Annotated[
+FinishedNetworkName = Annotated[
     str,
     StringConstraints(min_length=1, strip_whitespace=True),
     BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value),

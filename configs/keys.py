@@ -20,7 +20,7 @@ def _walk(model: type[Section], prefix: str) -> Iterator[tuple[str, Any]]:
         hint = hints[name]
         if isinstance(hint, type) and issubclass(hint, Section):
             yield from _walk(hint, f"{prefix}{name}.")
-        elif prefix:
+        elif prefix or name == "schemes":
             yield prefix + name, hint
 
 
@@ -29,7 +29,7 @@ KEYS: dict[str, Any] = dict(_walk(Config, ""))
 
 SECTIONS = frozenset(key[:end] for key in KEYS for end, letter in enumerate(key) if letter == ".")
 
-SWEEP_KEYS = ("sweep", "sample", "schemes", "scenes", "constraints", "objectives")
+SWEEP_KEYS = ("sweep", "sample", "scenes", "constraints", "objectives")
 """The keys that a sweep file has besides a config's."""
 
 
@@ -48,7 +48,7 @@ def _describe(hint: Any) -> str:
     if origin in (Union, UnionType):
         return " or ".join(map(_describe, arguments))
     if origin is Literal:
-        return f"one of {', '.join(arguments)}"
+        return f"one of {', '.join(arguments)}" if len(arguments) > 1 else str(arguments[0])
     if origin is not Annotated:
         return _PLAIN[hint]
     for item in arguments[1:]:

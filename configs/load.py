@@ -60,7 +60,7 @@ def with_overrides(draft: Draft, overrides: Overrides) -> Draft:
     return draft
 
 
-def load_config(source: ConfigSource = "paper", overrides: Overrides = ()) -> Config:
+def load_config(source: ConfigSource = "realistic", overrides: Overrides = ()) -> Config:
     """A checked config.
 
     `source` is a preset's name, a YAML file, another `Config`, or a mapping such as the `config` of a

@@ -7,11 +7,12 @@ from foveate.configs.fields import (
     MAX_SIDE_PX,
     Amount,
     AnyCase,
+    FinishedNetworkName,
     NetworkName,
     Rate,
+    SchemeNames,
     Section,
     Size,
-    TrackerName,
     WeightsName,
     Within,
 )
@@ -45,7 +46,7 @@ class WorkloadConfig(Section):
     classes: Annotated[int, Within(1, 100_000)]
     gaze_network: NetworkName
     gt_vit: GtVitConfig
-    tracker: TrackerName | None
+    tracker: FinishedNetworkName | None
     saliency_channels: Annotated[int, Within(1, 4096)]
     frame: Size
     sample: Size
@@ -55,6 +56,8 @@ class WorkloadConfig(Section):
     weights: WeightsName
     gaze_weights: WeightsName
     saccade_weights: WeightsName
+    segmenter: FinishedNetworkName | None
+    gaze_error_deg: Annotated[float, Within(0, 90)] | Annotated[Literal["tracked"], AnyCase]
 
 
 class StreamConfig(Section):
@@ -232,6 +235,7 @@ class Config(Section):
     """A whole design, resolved and checked. Make one with `load_config`."""
 
     format: Literal[1] = 1
+    schemes: SchemeNames | None
     workload: WorkloadConfig
     stream: StreamConfig
     sensor: SensorConfig

@@ -17,7 +17,7 @@ from foveate.models.quantize.gaze import quantize_gaze
 from foveate.models.quantize.saccade import quantize_saccade
 from foveate.models.quantize.saliency import channel_ranges, quantize_saliency_network
 from foveate.models.sampling.saliency import SaliencyNetwork
-from foveate.models.segmentation.segmenter import load_segmenter
+from foveate.models.segmentation.finished.opening import saliency_owner
 from foveate.models.workloads import GT_VIT, build_gaze_network
 
 SEEDED = "seeded"
@@ -44,9 +44,9 @@ def _gaze(workload: WorkloadConfig, eyes: NDArray[np.uint8]) -> tuple[Graph, str
 
 
 def _saliency(workload: WorkloadConfig) -> tuple[list[SaliencyLayer], str]:
-    stored = load_segmenter(workload.weights).integer_saliency()
-    if len(stored[0].layer.bias) == workload.saliency_channels:
-        return stored, workload.weights
+    owner = saliency_owner(workload)
+    if owner.architecture.saliency_channels == workload.saliency_channels:
+        return owner.integer_saliency, owner.name
     network = SaliencyNetwork(channels=workload.saliency_channels)
     noise = torch.rand(4, 4, _SEEDED_PREVIEW_PX, _SEEDED_PREVIEW_PX)
     return quantize_saliency_network(network, channel_ranges(network, noise[:, :3], noise[:, 3:])), SEEDED

@@ -1,13 +1,12 @@
 """The stored network that `workload.tracker` names, as ESNet's gaze half. Its graph is only timed."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foveate.configs.errors import InputError
+from foveate.configs.errors import InputError, written_shapes
 from foveate.formats.storage.weights import read_card
 from foveate.hw.compiler.backend.steps import IntegerEpilogue
 from foveate.hw.compiler.esnet.settings import PIXELS, ESNetSettings
@@ -38,10 +37,6 @@ def _is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx"
 
 
-def _written(shapes: Iterable[Sequence[int]]) -> str:
-    return " and ".join("×".join(map(str, shape)) for shape in shapes) or "nothing"
-
-
 def gt_vit_sizes(tracker: str, eye: Size) -> dict[str, Any] | None:
     """The sizes of the GT-ViT in these weights, or None if the tracker is another network."""
     path = find_weights(tracker)
@@ -54,8 +49,8 @@ def gt_vit_sizes(tracker: str, eye: Size) -> dict[str, Any] | None:
         stored = card["architecture"]
         if tuple(stored["eye"]) != eye:
             raise InputError(
-                f"{tracker} takes a {_written([stored['eye']])} eye image, "
-                f"but eye_camera.sensor.pixels is {_written([eye])}"
+                f"{tracker} takes a {written_shapes([stored['eye']])} eye image, "
+                f"but eye_camera.sensor.pixels is {written_shapes([eye])}"
             )
         return {key: stored[key] for key in ("depth", "heads", "width", "prune_fraction")}
 
@@ -67,10 +62,12 @@ def _onnx_network(path: Path, eye: Size) -> tuple[Graph, Size]:
 
     file = read_onnx(path, free_sizes=(1, 1, eye[1], eye[0]))
     if [(len(shape), *shape[:2]) for shape in file.shapes] != [(4, 1, 1)]:
-        raise InputError(f"{path} must take one grey image of 1×1×H×W, but takes {_written(file.shapes)}")
+        raise InputError(
+            f"{path} must take one grey image of 1×1×H×W, but takes {written_shapes(file.shapes)}"
+        )
     imported = import_model(file.model, file.shapes, str(path))
     if (outputs := [layout.shape for layout in imported.output_layouts.values()]) != [(1, 2)]:
-        raise InputError(f"{path} must give one yaw and pitch of 1×2, but gives {_written(outputs)}")
+        raise InputError(f"{path} must give one yaw and pitch of 1×2, but gives {written_shapes(outputs)}")
     height, width = file.shapes[0][2:]
     return quantize(imported.graph).integer, (width, height)
 

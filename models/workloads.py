@@ -13,8 +13,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from foveate.configs.draft import SEGMENTER_KEY
 from foveate.configs.errors import InputError, suggest
-from foveate.hw.cost.operator_trace import OperatorTrace
+from foveate.hw.cost.operator_trace import OperatorTrace, TracedOp
 from foveate.models.esnet import GazeTracker, ReadPlanner
 from foveate.models.gaze.gt_vit import GTViT
 from foveate.models.gaze.saccade import SaccadeRNN
@@ -28,13 +29,19 @@ from foveate.models.sampling.reuse import LastSegmented, ReuseCheck
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Sampler, Size, index_map
 from foveate.models.segmentation.backbones import BACKBONE_KEY, build_backbone
+from foveate.models.segmentation.finished.graph_network import GraphNetwork
+from foveate.models.segmentation.finished.opening import open_segmenter
+from foveate.models.segmentation.finished.own import OWN
+from foveate.models.segmentation.finished.stored import SOLONET_VIT
 from foveate.models.segmentation.network import SegmentationNetwork, feature_channels
-from foveate.models.segmentation.segmenter import Architecture
+from foveate.models.segmentation.planes import STANDARD_PLANES
+from foveate.models.segmentation.segmenter import Architecture, Segmenter
 from foveate.models.tracker import gt_vit_sizes, load_tracker_graph
 
 GAZE_KEY = "workload.gaze_network"
 GT_VIT = "gt-vit"
 _PAPER_GT_VIT = (8, 6, 384, 0.3)
+_PAPER_EYE = (224, 224)
 _PAPER_SALIENCY_CHANNELS = 96
 
 
@@ -84,13 +91,14 @@ def gaze_graph(
         graph = lower(
             GazeTracker(gaze=gaze, saccade=saccade), inputs, name=name, input_pixels=eye[0] * eye[1]
         )
-    if name == network:
-        return graph
+    return graph if name == network else _as_variant(graph, _paper_gaze_graph(eye))
+
+
+def _paper_gaze_graph(eye: Size) -> OperatorTrace:
     depth, heads, width, prune_fraction = _PAPER_GT_VIT
-    usual = gaze_graph(
+    return gaze_graph(
         network=GT_VIT, eye=eye, depth=depth, heads=heads, width=width, prune_fraction=prune_fraction
     )
-    return _as_variant(graph, usual)
 
 
 def tracker_graph(*, tracker: str, eye: Size) -> OperatorTrace:
@@ -149,29 +157,53 @@ def segmentation_graph(*, backbone: str, size: Size, classes: int) -> OperatorTr
         return lower(network, inputs, name=backbone, input_pixels=size[0] * size[1], disposable=not own)
 
 
+def trace_of_segmenter(segmenter: Segmenter) -> OperatorTrace:
+    """A segmenter's segmentation network, on its own grid."""
+    design, network = segmenter.architecture, segmenter.network.segmentation
+    pixels = design.sample[0] * design.sample[1]
+    if design.method == OWN and not isinstance(network, GraphNetwork):
+        with blaming_network(SEGMENTER_KEY, segmenter.name, "cannot be traced"):
+            inputs = (_image(STANDARD_PLANES, design.sample),)
+            return lower(network, inputs, name=design.backbone, input_pixels=pixels)
+    if segmenter.integer is None and design.method != OWN:
+        return _segmentation_graph_of(design)
+    assert isinstance(network, GraphNetwork)
+    return trace_of_graph(network.imported.graph, name=design.backbone, input_pixels=pixels)
+
+
+def segmenter_graph(*, segmenter: str, sample: Size, size: Size) -> OperatorTrace:
+    """A finished segmenter, behind the resampling of an image of `size` onto its grid."""
+    opened = open_segmenter(segmenter, sample)
+    trace, grid = trace_of_segmenter(opened), opened.architecture.sample
+    if opened.architecture.backbone == SOLONET_VIT:
+        # Its blocks are GT-ViT's, so a device's curve for that network is a better guide than a roofline.
+        trace = _as_variant(trace, _paper_gaze_graph(_PAPER_EYE))
+    if size == grid:
+        return trace
+    resample = TracedOp("resample", "resample", (), 3 * size[0] * size[1], 3 * grid[0] * grid[1])
+    later = (replace(op, inputs=tuple(at + 1 for at in op.inputs) or (0,)) for op in trace.ops)
+    return replace(trace, ops=(resample, *later))
+
+
 @cache
 def _segmentation_graph_of(design: Architecture) -> OperatorTrace:
     return segmentation_graph(backbone=design.backbone, size=design.sample, classes=len(design.classes))
 
 
-def uncounted_notes(design: Architecture) -> list[str]:
-    """A note that names the work that `architecture_macs` leaves out, if there is any."""
-    flag = _segmentation_graph_of(design).uncounted_flag
-    return [flag] if flag else []
-
-
 @cache
+def saliency_macs(design: Architecture) -> int:
+    """The MACs of an architecture's saliency network and sampler."""
+    return saliency_graph(
+        sample=design.sample,
+        channels=design.saliency_channels,
+        kernel_radius=design.kernel_radius,
+        separable=design.separable,
+    ).macs
+
+
 def architecture_macs(design: Architecture) -> int:
     """The MACs of the segmentation network, and of the saliency network and the sampler if it has them."""
-    total = _segmentation_graph_of(design).macs
-    if design.warps:
-        total += saliency_graph(
-            sample=design.sample,
-            channels=design.saliency_channels,
-            kernel_radius=design.kernel_radius,
-            separable=design.separable,
-        ).macs
-    return total
+    return _segmentation_graph_of(design).macs + (saliency_macs(design) if design.warps else 0)
 
 
 def _weightless_backbone(name: str) -> nn.Module:

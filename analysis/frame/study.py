@@ -36,7 +36,7 @@ def run(
     *,
     gaze: Gaze | None = None,
     eye: str | Path | None = None,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
     schemes: Iterable[str] | None = None,
     out: str | Path | None = None,
@@ -47,7 +47,8 @@ def run(
     With `out`, it writes the result, the report, the plots and the trace there. Raises `InputError` for a
     mistake in the input.
     """
-    design, selected_schemes = load_config(config, overrides), schemes_named(schemes)
+    design = load_config(config, overrides)
+    selected_schemes = schemes_named(design.schemes if schemes is None else schemes)
     if gaze is not None and eye is not None:
         raise InputError("give the gaze or an eye image to take it from, not both")
     if eye is not None and design.workload.tracker is not None:

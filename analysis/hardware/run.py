@@ -117,7 +117,7 @@ def run_on_rtl(
     *,
     eyes: Paths = (),
     frames: int | None = None,
-    config: ConfigSource = "trained",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
     seed: int = 0,
     out: str | Path | None = None,

@@ -142,7 +142,7 @@ def synthesize(
     liberty: str | Path,
     *,
     node_nm: float = 45,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
     out: str | Path | None = None,
 ) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def _row(layer: GemmLayer, config: Config) -> dict[str, Any]:
 def array_cycles(
     topology: str | Path,
     *,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
     rtl: bool = False,
     out: str | Path | None = None,

@@ -42,7 +42,7 @@ def verilog(
     *,
     out: str | Path,
     units: Iterable[str] | None = None,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
 ) -> dict[str, Any]:
     """Writes each unit's Verilog and a file list to `out`, and returns what `verilog.json` holds."""

@@ -42,8 +42,7 @@ def play(
         if perception is not None and row["decision"] == "run":
             pixels, gaze = to_sensor_frame(frame.pixels, fit), fit.to_frame((row["gaze_x"], row["gaze_y"]))
             droop = droop_percent(config.sensor, row["hold_ms"])
-            index_map = perception.index_map(pixels, gaze)
-            segmented = perception.segment(pixels, index_map, gaze, droop_percent=droop, seed=number)
+            segmented = perception.look(pixels, gaze, droop_percent=droop, seed=number)
             mask, label = to_video_mask(segmented.mask, fit), str(segmented.label)
         displayed = None if row["mask_frame"] is None else mask
         if perception is not None and source.truth is not None:

@@ -11,7 +11,7 @@ from foveate.analysis.workload.perception import Perception
 from foveate.configs.errors import InputError
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.formats.storage.output_folder import OutputFolder
-from foveate.sim.schemes.catalog import schemes_named
+from foveate.sim.schemes.catalog import first_scheme, schemes_named
 
 _FILES = (
     "result.json",
@@ -25,9 +25,9 @@ def stream(
     video: str | Path,
     *,
     gaze: str | Path,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
-    scheme: str = "solo",
+    scheme: str | None = None,
     masks: str | Path | None = None,
     fps: float | None = None,
     gaze_units: str | None = None,
@@ -44,7 +44,7 @@ def stream(
     `overlay`, a video there. Raises `InputError` for a mistake in the input.
     """
     design = load_config(config, overrides)
-    chosen, *others = schemes_named([scheme], "--scheme")
+    chosen, *others = [first_scheme(design)] if scheme is None else schemes_named([scheme], "--scheme")
     if others:
         raise InputError("--scheme takes one scheme")
     source = open_source(
@@ -70,7 +70,7 @@ def stream(
             out, STREAM_KIND, [*_FILES, "overlay.mp4"] if overlay else _FILES, inputs=inputs
         )
     if chosen.readout.uses_index_map and (masks is not None or (overlay and out is not None)):
-        Perception(design).check_weights()
+        Perception(design).check()
     with progress("Simulating", total=source.video.frame_count) as advance:
         simulation = StreamSimulation(design, chosen, source, advance)
     if output is None:

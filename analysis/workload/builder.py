@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foveate.analysis.workload.graph_cache import cached_graph, shipped_graph
-from foveate.configs.draft import TRACKER_KEY, tracker_is_factory
+from foveate.configs.draft import SEGMENTER_KEY, TRACKER_KEY, is_factory
 from foveate.configs.errors import InputError
 from foveate.configs.schema import Config, GtVitConfig, MemoryConfig, WorkloadConfig
 from foveate.formats.storage.digests import files_digest
 from foveate.hw.compiler.graph.storage import store_graph
 from foveate.hw.cost.operator_trace import AcceleratedNetwork, OperatorTrace
+from foveate.models.loading.stored import find_weights
 from foveate.sim.core.workload import IndexMap, Task, Workload
 from foveate.sim.memory import batch_frames
 from foveate.sim.schemes.catalog import Scheme
@@ -29,6 +30,8 @@ Point = tuple[float, float]
 TRAINED_MAP = "trained_index_map"
 """The call for a trained index map. It depends on a photo too, so only the sweep that names it can run it."""
 
+_FINISHED_CALLS = {"tracker_graph": TRACKER_KEY, "segmenter_graph": SEGMENTER_KEY}
+"""The calls whose first argument is a finished network, each with the key that names it."""
 _MATCHING_LEFT_OUT = (
     "The accelerator's cost includes the keys' products and the averaging of merged tokens, but not the "
     "choice of which tokens merge, for which it has no operator."
@@ -94,7 +97,7 @@ def index_map_call(workload: WorkloadConfig, gaze: Point) -> ModelCall:
 
 
 def _tracker_call(tracker: str, eye: tuple[int, int], accelerated: bool = False) -> ModelCall:
-    if not tracker_is_factory(tracker):
+    if not is_factory(tracker):
         return _call("tracker_graph", accelerated, tracker=tracker, eye=eye)
     unused = dict.fromkeys(GtVitConfig.model_fields)
     return _call("gaze_graph", accelerated, network=tracker, eye=eye, key=TRACKER_KEY, **unused)
@@ -119,6 +122,10 @@ def graph_call(config: Config, task: Task, *, accelerated: bool = False) -> Mode
             separable=workload.sampler.separable,
         )
     size = workload.frame if task == "segment_frame" else workload.sample
+    if workload.segmenter is not None:
+        return _call(
+            "segmenter_graph", accelerated, segmenter=workload.segmenter, sample=workload.sample, size=size
+        )
     return _call(
         "segmentation_graph", accelerated, backbone=workload.backbone, size=size, classes=workload.classes
     )
@@ -143,14 +150,14 @@ def encoder_call(memory: MemoryConfig) -> ModelCall:
 def affects_workload(key: str) -> bool:
     """Whether a config's index map or graphs may depend on this key."""
     memory = (f"memory.{name}" for name in ("enabled", "placement", "encoder", "side_px", "reduction"))
-    return (
-        key.startswith(("workload.", "placement.", "eye_camera.sensor.pixels", *memory))
-        and key != "workload.fps"
+    return key.startswith(("workload.", "placement.", "eye_camera.sensor.pixels", *memory)) and key not in (
+        "workload.fps",
+        "workload.gaze_error_deg",
     )
 
 
 def user_network_calls(values: Mapping[str, Any], settings: Iterable[tuple[str, Any]]) -> list[ModelCall]:
-    """The calls that lower each factory or tracker in `settings`, at the sizes in `values`."""
+    """The calls that lower each factory or finished network in `settings`, at the sizes in `values`."""
     calls = []
     for key, name in settings:
         if key == "workload.backbone" and _names_factory(name):
@@ -165,6 +172,9 @@ def user_network_calls(values: Mapping[str, Any], settings: Iterable[tuple[str, 
             calls.append(_call("gaze_graph", network=name, eye=values["eye_camera.sensor.pixels"], **unused))
         if key == TRACKER_KEY and isinstance(name, str):
             calls.append(_tracker_call(name, values["eye_camera.sensor.pixels"]))
+        if key == SEGMENTER_KEY and isinstance(name, str):
+            sample = values["workload.sample"]
+            calls.append(_call("segmenter_graph", segmenter=name, sample=sample, size=sample))
     return list(dict.fromkeys(calls))
 
 
@@ -187,15 +197,15 @@ def _built_in_graph(call: ModelCall) -> OperatorTrace:
     return cached_graph(repr(call), lambda: _traced(call))
 
 
-def _stored_tracker_graph(call: ModelCall) -> OperatorTrace:
-    """A tracker's file can change under the same name, so the cache knows it by its contents too."""
-    from foveate.models.loading.stored import find_weights
-
+def _finished_graph(call: ModelCall) -> OperatorTrace:
+    """A network's file can change under the same name, so the cache knows it by its contents too."""
+    key, (_, name) = _FINISHED_CALLS[call.function], call.arguments[0]
     try:
-        contents = files_digest([find_weights(dict(call.arguments)["tracker"])])
-        return cached_graph(f"{call!r} {contents}", lambda: _traced(call))
+        if is_factory(name):
+            return _traced(call)
+        return cached_graph(f"{call!r} {files_digest([find_weights(name)])}", lambda: _traced(call))
     except InputError as error:
-        raise InputError(f"{TRACKER_KEY}: {str(error).removeprefix(f'{TRACKER_KEY}: ')}") from None
+        raise InputError(f"{key}: {str(error).removeprefix(f'{key}: ')}") from None
 
 
 def make_graph(call: ModelCall) -> OperatorTrace:
@@ -203,8 +213,8 @@ def make_graph(call: ModelCall) -> OperatorTrace:
 
     Built-in networks are cached, but a user's is lowered anew each time, since its code may have changed.
     """
-    if call.function == "tracker_graph":
-        return _stored_tracker_graph(call)
+    if call.function in _FINISHED_CALLS:
+        return _finished_graph(call)
     if any(_names_factory(value) for _, value in call.arguments):
         return _traced(call)
     return _built_in_graph(call)

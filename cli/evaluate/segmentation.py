@@ -1,14 +1,20 @@
 """`foveate evaluate`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from foveate import analysis
-from foveate.cli.options import DeviceOption, OutOption
-from foveate.cli.terminal.accuracy_table import print_accuracy
+from foveate.cli.options import DeviceOption, OutOption, SetOption
+from foveate.cli.terminal.accuracy_table import print_accuracy, print_by_gaze_error
 from foveate.configs.errors import InputError
+
+
+def _name(scores: Mapping[str, Any]) -> str:
+    how = [scores.get("scheme"), scores["sampling"], scores["int8"] and "int8"]
+    return f"{scores['weights']}\n({', '.join(filter(None, how))})"
 
 
 def command(
@@ -18,15 +24,35 @@ def command(
     ] = None,
     images: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the photos.")] = None,
     weights: Annotated[
-        str, typer.Option(metavar="W", help="A shipped name, a file, or the folder of a training run.")
-    ] = "solonet-r18",
+        str | None,
+        typer.Option(
+            metavar="W", help="Shipped weights, a training run, an .onnx file or a factory; else solonet-vit."
+        ),
+    ] = None,
+    config: Annotated[
+        str | None,
+        typer.Option(metavar="C", help="Score this design, with its sensor, and not clean pixels."),
+    ] = None,
+    overrides: SetOption = None,
+    sampling: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="S", help="gaze, saliency or uniform. Repeat it to compare them with the first."
+        ),
+    ] = None,
+    sam: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A SAM 2 to score beside it, on the whole photo.")
+    ] = None,
+    gaze_error_deg: Annotated[
+        list[float] | None, typer.Option(metavar="DEG", help="The gaze's mean error. Repeat it for a plot.")
+    ] = None,
     baseline: Annotated[
         list[str] | None,
         typer.Option(metavar="W", help="Other weights to score on the same objects. It repeats."),
     ] = None,
     min_area: Annotated[float, typer.Option(metavar="PX", help="Leave out objects of fewer pixels.")] = 0,
     int8: Annotated[
-        bool, typer.Option("--int8", help="Compute saliency and the index map as the accelerator does.")
+        bool, typer.Option("--int8", help="Compute in integers, as the accelerator does.")
     ] = False,
     gaze_weights: Annotated[
         str | None,
@@ -42,16 +68,16 @@ def command(
     device: DeviceOption = "auto",
     out: OutOption = Path("out/evaluate"),
 ) -> None:
-    """Score a segmentation network on labelled photos; or, with a command, the gaze or saccade network.
+    """Score a segmenter or a design on labelled photos; or, with a command, the gaze or saccade network.
 
-    Example: foveate evaluate --annotations val.json --images val --min-area 256 --baseline out/ad
+    Example: foveate evaluate --annotations val.json --images val --min-area 256 --int8
     """
     if context.invoked_subcommand:
         given = [
             name for name in context.params if str(context.get_parameter_source(name)).endswith("COMMANDLINE")
         ]
         if given:
-            flag = f"--{given[0].replace('_', '-')}"
+            flag = "--set" if given[0] == "overrides" else f"--{given[0].replace('_', '-')}"
             raise InputError(f"put {flag} after `{context.invoked_subcommand}`")
         return
     if annotations is None:
@@ -60,7 +86,12 @@ def command(
         annotations,
         images,
         weights=weights,
+        config=config,
+        overrides=overrides or (),
         baselines=baseline or (),
+        samplings=sampling or (),
+        sam=sam,
+        gaze_errors_deg=gaze_error_deg or (),
         min_area=min_area,
         int8=int8,
         gaze_weights=gaze_weights,
@@ -73,12 +104,19 @@ def command(
         f"{result['instances']:,} objects in {result['photos']:,} photos of {result['data']}. "
         "± is a 95% interval."
     )
-    print_accuracy((scores["weights"], scores) for scores in (result, *result["baselines"]))
+    print_accuracy((_name(scores), scores) for scores in (result, *result["baselines"]))
+    if len(result["by_gaze_error"]) > 1:
+        print_by_gaze_error(result["by_gaze_error"])
+        print(f"Plot: {out / 'gaze_error.png'}")
     if result["gaze"]:
         print(
             f"Gaze is {gaze_weights}'s on rendered eyes, "
             f"with a mean error of {result['gaze']['mean_error_deg']:.2f}°."
         )
+    elif error_deg := result["gaze_error_deg"]:
+        print(f"The gaze has a mean error of {error_deg:g}°, in a frame of {result['field_of_view_deg']:g}°.")
+    elif len(result["by_gaze_error"]) == 1:
+        print("The gaze has no error.")
     for note in result["notes"]:
         print(f"Note: {note}")
     print(f"\nExamples: {out / 'examples.png'}")

@@ -80,7 +80,7 @@ def command(
         str | None, typer.Option(metavar="R,G,B", help="Photos are then divided by it.")
     ] = None,
     rtl: Annotated[bool, typer.Option("--rtl", help="Also run it on the RTL, and compare.")] = False,
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     out: OutOption = Path("out/hw-compile"),
 ) -> None:

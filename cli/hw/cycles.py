@@ -27,7 +27,7 @@ def command(
     rtl: Annotated[
         bool, typer.Option("--rtl", help="Also run each layer on the RTL, and check its result.")
     ] = False,
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     out: OutOption = Path("out/cycles"),
 ) -> None:

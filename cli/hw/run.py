@@ -59,7 +59,7 @@ def command(
         typer.Option(metavar="IMAGE", help="An eye for each frame. The default is rendered."),
     ] = None,
     frames: Annotated[int | None, typer.Option(help="More frames than inputs repeat the last ones.")] = None,
-    config: ConfigOption = "trained",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     seed: Annotated[int, typer.Option(help="Decides rendered eyes, sensor noise and seeded weights.")] = 0,
     out: OutOption = Path("out/hw-run"),

@@ -23,7 +23,7 @@ _COLUMNS = {
 def command(
     liberty: Annotated[Path, typer.Option(metavar="FILE", help="A Liberty cell library, plain or gzipped.")],
     node_nm: Annotated[float, typer.Option(help="The library's process node.")] = 45,
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     out: OutOption = Path("out/synth"),
 ) -> None:

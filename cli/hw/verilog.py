@@ -27,7 +27,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="A,B", help="Only these, such as gemm_engine,sfu. The default is all."),
     ] = None,
-    config: ConfigOption = "paper",
+    config: ConfigOption = "realistic",
     overrides: SetOption = None,
     out: OutOption = Path("out/verilog"),
 ) -> None:

@@ -6,18 +6,21 @@ from typing import Annotated
 import typer
 
 from foveate import analysis
-from foveate.cli.options import ConfigOption, DeviceOption, FreshOption, OutOption, SetOption
-from foveate.cli.terminal.accuracy_table import print_accuracy
+from foveate.cli.options import (
+    ConfigOption,
+    DeviceOption,
+    FreshOption,
+    OutOption,
+    SetOption,
+    TrainingAnnotations,
+    TrainingImages,
+)
+from foveate.cli.terminal.accuracy_table import print_held_out
 
 
 def command(
-    annotations: Annotated[
-        list[Path],
-        typer.Option(metavar="JSON", help="COCO or LVIS JSON, or the folder of ADE20K or DAVIS. It repeats."),
-    ],
-    images: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="The photos, once for each --annotations.")
-    ] = None,
+    annotations: TrainingAnnotations,
+    images: TrainingImages = None,
     method: Annotated[str, typer.Option(help="solo, or a baseline: ad, ltd or fr.")] = "solo",
     config: ConfigOption = "trained",
     overrides: SetOption = None,
@@ -56,14 +59,9 @@ def command(
         fresh=fresh,
         out=out,
     )
-    recipe, held = result["recipe"], result["held_out"]
+    recipe = result["recipe"]
     print("Trained {method} on {backbone} at {sample[0]}×{sample[1]}, on {photos:,} photos.".format(**recipe))
-    if held["instances"]:
-        print(
-            f"On {held['instances']:,} objects of at least {held['min_area']} px² "
-            f"in {held['photos']:,} held-out photos:"
-        )
-        print_accuracy([(recipe["method"], {**held, "flops": 2 * result["macs"]})])
+    print_held_out({recipe["method"]: result["held_out"]}, result["macs"])
     for note in result["notes"]:
         print(f"Note: {note}")
     print(f"\nWeights: {out / 'weights.safetensors'}")

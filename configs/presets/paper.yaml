@@ -3,6 +3,8 @@
 # `realistic`. Sizes are [width, height].
 format: 1
 
+schemes: null                  # those to simulate, such as [solo, sub+acc]; null is all seven
+
 workload:
   backbone: hrnet-w32          # segformer-b1, deeplabv3-r101, resnet18, or package.module:factory
   classes: 80                  # the class head has one more, for the background
@@ -23,6 +25,8 @@ workload:
   weights: solonet-r18         # these give the mask and the accuracy: a shipped name, or `foveate train`'s file
   gaze_weights: gt-vit-int8    # these take gaze from an eye image
   saccade_weights: saccade-30hz
+  segmenter: null              # replaces backbone, classes and weights: solonet-vit, a weights file, an .onnx file or a factory
+  gaze_error_deg: 0            # the mean error of the gaze that accuracy is scored with; tracked: the tracker's measured one
 
 stream:                        # when a frame of a video is segmented, and when the last mask is reused
   alpha: 0.05                  # run if the preview's mean absolute difference is more, in a full scale of 1

@@ -24,7 +24,7 @@ _OPEN_LICENCES = (4, 5, 7)
 
 Record = dict[str, Any]
 BoxLabeller = Callable[[Path, tuple[int, int], list[list[float]]], list[Record]]
-"""Takes a photo, its size and boxes on it as [x, y, width, height], and gives each box's mask in run lengths."""
+"""Takes a photo, its size and boxes as [x, y, width, height], and gives each box's mask in run lengths."""
 
 
 def read_coco(path: Path, images: Path, label_boxes: BoxLabeller | None = None) -> Dataset:

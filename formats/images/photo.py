@@ -31,6 +31,12 @@ def default_photo_path() -> Path:
     return Path(str(files("skimage"))) / "data" / "astronaut.png"
 
 
+def sample_photo_paths() -> list[Path]:
+    """The colour photos that scikit-image installs: a person, a cat, a cup of coffee and a rocket."""
+    names = "astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg"
+    return [default_photo_path().with_name(name) for name in names]
+
+
 def photos_in(folder: Path) -> list[Path]:
     """The folder's photos, sorted by name. Hidden files and other kinds of file are left out."""
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}

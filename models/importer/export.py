@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from foveate.configs.errors import InputError
 from foveate.models.importer.constants import OPSET
-from foveate.models.importer.convert import ImportedNetwork, import_model
+from foveate.models.importer.convert import import_model
+from foveate.models.importer.imported import ImportedNetwork
 from foveate.models.importer.translator import SCOPES_KEY
 from foveate.models.lowering.features import tensors_in
 

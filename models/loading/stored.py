@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import torch
-from torch import nn
+from typing import TYPE_CHECKING
 
 from foveate.configs.errors import InputError, suggest
 from foveate.formats.storage.weights import Arrays
+
+if TYPE_CHECKING:
+    from torch import nn
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 WEIGHTS_FILE = "weights.safetensors"
@@ -32,7 +33,7 @@ def find_weights(name: str | Path) -> Path:
     raise InputError(f"{str(name)!r} is neither a file nor shipped weights; {suggest(str(name), shipped)}")
 
 
-def arrays_of(module: nn.Module, *, half: bool = False) -> Arrays:
+def arrays_of(module: "nn.Module", *, half: bool = False) -> Arrays:
     """The module's state. With `half`, its matrices are float16; vectors are small, and keep their range."""
     return {
         name: (value.half() if half and value.is_floating_point() and value.ndim > 1 else value).cpu().numpy()
@@ -40,7 +41,9 @@ def arrays_of(module: nn.Module, *, half: bool = False) -> Arrays:
     }
 
 
-def load_arrays(module: nn.Module, arrays: Arrays) -> None:
+def load_arrays(module: "nn.Module", arrays: Arrays) -> None:
+    import torch
+
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ValueError("some values are not finite")

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from foveate.configs.errors import InputError
+from foveate.hw.compiler.esnet.planning import salient
+from foveate.hw.reference.index_map import index_map as reference_index_map
 from foveate.models.sampling.sampler import Sampler, Size, index_map
-from foveate.models.segmentation.segmenter import METHODS, Segmenter
+from foveate.models.segmentation.segmenter import Segmenter
 
 Point = tuple[float, float]
 
@@ -58,15 +59,21 @@ def trained_index_map(
     segmenter: Segmenter, preview: NDArray[np.uint8], gaze: Point, *, frame: Size, sampler: Sampler
 ) -> NDArray[np.int32]:
     """The (row, column) that each sample reads, h×w×2, for a preview of h×w×3."""
-    if not segmenter.architecture.warps:
-        raise InputError(
-            f"workload.sampler.saliency is trained, but {segmenter.name} has no saliency network: "
-            f"it is {METHODS[segmenter.architecture.method]}"
-        )
     resized_preview = _resized(unit_image(preview), _trained_size(segmenter, frame))
     saliency = segmenter.network.salient(resized_preview, torch.tensor([gaze]), frame)
     grid = sampler(_resized(saliency, (preview.shape[1], preview.shape[0])).round())
     return index_map(grid, frame)[0].numpy().astype(np.int32)
+
+
+def integer_index_map(
+    segmenter: Segmenter, preview: NDArray[np.uint8], gaze: Point, *, frame: Size, sampler: Sampler
+) -> NDArray[np.int32]:
+    """`trained_index_map` as the accelerator computes it."""
+    saliency = salient(segmenter.integer_saliency, preview, (round(gaze[0]), round(gaze[1])), frame=frame)
+    pixels = reference_index_map(
+        saliency, frame=frame, kernel_radius=sampler.kernel_radius, separable=sampler.separable
+    )
+    return pixels.astype(np.int32)
 
 
 @torch.no_grad()
@@ -77,11 +84,9 @@ def predict(
 
     `samples`, h×w×3, were read at `pixels`, h×w×(row, column), and are resized to the network's size.
     """
-    size = _trained_size(segmenter, frame)
+    size = segmenter.architecture.sample if segmenter.fixed_grid else _trained_size(segmenter, frame)
     places = _resized(torch.tensor(pixels).permute(2, 0, 1)[None] + 0.5, size).movedim(1, -1)
     grid = grid_of(places, frame)
     result = segmenter.network.segment(_resized(unit_image(samples), size), grid, torch.tensor([gaze]), frame)
-    confidence, number = result.class_logits[0, 1:].softmax(dim=0).max(dim=0)
-    label = segmenter.architecture.classes[int(number)]
     probability = result.frame_mask((min(frame[0], _MOST_EXACT_PX), min(frame[1], _MOST_EXACT_PX)))
-    return Prediction(_resized(probability, frame)[0, 0].numpy(), label, float(confidence))
+    return Prediction(_resized(probability, frame)[0, 0].numpy(), *segmenter.classify(result.class_logits)[0])

@@ -18,7 +18,7 @@ def input_planes(samples: Tensor, grid: Tensor, gaze: Tensor, frame: Size) -> Te
     """N×8×h×w, for RGB samples from 0 to 1 that were read on `grid`, and N×2 gaze in frame pixels.
 
     After the standard planes come a wide and a narrow mark on the sample nearest the gaze, and each sample's
-    offset from the gaze across and down. The offsets are compressed by asinh, and show how the grid is warped.
+    offset from the gaze across and down. The offsets are compressed by asinh, and show the grid's warp.
     """
     y, x = frame_positions(grid.float(), frame)
     across, down = (x - gaze[:, 0, None, None]) / min(frame), (y - gaze[:, 1, None, None]) / min(frame)

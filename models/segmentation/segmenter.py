@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+
+from torch import Tensor
 
 from foveate.configs.errors import InputError
 from foveate.formats.storage.weights import read_weights, write_weights
 from foveate.hw.compiler.esnet.planning import SaliencyLayer
+from foveate.models.importer.imported import ImportedNetwork
 from foveate.models.loading.stored import arrays_of, blaming_file, find_weights, load_arrays
 from foveate.models.loading.user_network import names_factory
 from foveate.models.lowering.execute import seeded
@@ -82,12 +86,29 @@ class Segmenter:
     architecture: Architecture
     network: SOLONet
     card: dict[str, Any]
+    fixed_grid: bool = False
+    """Whether it takes exactly `architecture.sample`. If not, that size follows the frame's proportions."""
+    integer: ImportedNetwork | None = None
+    """The segmentation network in int8, if its file holds that."""
 
-    def integer_saliency(self) -> list[SaliencyLayer]:
+    def classify(self, logits: Tensor) -> list[tuple[str, float]]:
+        """The likeliest class and its probability, for each row of logits. A background class is left out."""
+        if not (classes := self.architecture.classes):
+            return [("object", 1.0)] * len(logits)
+        confidences, numbers = logits[:, -len(classes) :].softmax(dim=1).max(dim=1)
+        return [
+            (classes[at], share) for at, share in zip(numbers.tolist(), confidences.tolist(), strict=True)
+        ]
+
+    def check_saliency(self) -> None:
         if self.network.saliency is None:
-            raise InputError(
-                f"{self.name} has no saliency network: it is {METHODS[self.architecture.method]}"
-            )
+            kind = METHODS.get(self.architecture.method, "a network of your own")
+            raise InputError(f"{self.name} has no saliency network: it is {kind}")
+
+    @cached_property
+    def integer_saliency(self) -> list[SaliencyLayer]:
+        self.check_saliency()
+        assert self.network.saliency is not None
         with blaming_file(Path(self.name)):
             ranges = self.card["saliency_ranges"]
             return quantize_saliency_network(

@@ -1,17 +1,24 @@
 """SOLONet (SOLO §3): saliency, sampling and segmentation, differentiable from end to end."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from foveate.models.lowering.features import resize
+from foveate.models.lowering.features import resize, tensors_in
 from foveate.models.sampling.frames import DenseFrames, Frames
 from foveate.models.sampling.gaze_map import gaze_cues, gaze_map
 from foveate.models.sampling.reverse_sampler import reverse_sample
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Sampler, Size, uniform_grid
-from foveate.models.segmentation.network import SegmentationNetwork
+
+NetworkInputs = Callable[[Tensor, Tensor, Tensor, Size], list[Tensor]]
+"""Takes the samples, their grid, the gaze and the frame's size, and gives a segmentation network's inputs."""
+
+
+def samples_and_cues(samples: Tensor, grid: Tensor, gaze: Tensor, frame: Size) -> list[Tensor]:
+    return [samples, gaze_cues(gaze, grid, frame).to(samples.dtype)]
 
 
 class Segmentation(NamedTuple):
@@ -47,7 +54,8 @@ class SOLONet(nn.Module):
         sample: Size,
         saliency: SaliencyNetwork | None,
         sampler: Sampler,
-        segmentation: SegmentationNetwork,
+        segmentation: nn.Module,
+        inputs: NetworkInputs = samples_and_cues,
         gaze_guided: bool = True,
     ) -> None:
         super().__init__()
@@ -55,6 +63,7 @@ class SOLONet(nn.Module):
         self.saliency = saliency
         self.sampler = sampler
         self.segmentation = segmentation
+        self.inputs = inputs
         self.gaze_guided = gaze_guided
 
     def forward(
@@ -89,7 +98,8 @@ class SOLONet(nn.Module):
 
     def segment(self, warped: Tensor, grid: Tensor, gaze: Tensor, frame: Size) -> Segmentation:
         """Segments samples that were already taken on `grid`."""
-        mask, classes = self.segmentation(warped, gaze_cues(gaze, grid, frame).to(warped.dtype))
+        mask, *rest = tensors_in(self.segmentation(*self.inputs(warped, grid, gaze, frame)))
+        classes = rest[0] if rest else mask.new_zeros(len(mask), 0)
         return Segmentation(
             grid, warped, resize(mask.float(), (grid.shape[1], grid.shape[2])), classes.float()
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foveate.configs.errors import InputError, suggest
-from foveate.configs.schema import PlacementConfig, ProcessorName
+from foveate.configs.schema import Config, PlacementConfig, ProcessorName
 from foveate.sim.core.workload import Task
 from foveate.sim.schemes.full_resolution import FullResolution
 from foveate.sim.schemes.memory_subsampling import MemorySubsampling
@@ -55,3 +55,8 @@ def schemes_named(names: Iterable[str] | None, where: str = "schemes") -> list[S
         if word not in SCHEMES:
             raise InputError(f"{where}: unknown scheme {word!r}; {suggest(word, SCHEMES)}")
     return [SCHEMES[word] for word in words]
+
+
+def first_scheme(config: Config) -> Scheme:
+    """The scheme of a command that takes only one: the first that the config lists, or else `solo`."""
+    return schemes_named(config.schemes or ["solo"])[0]

@@ -26,7 +26,7 @@ from foveate.hw.compiler.passes.quantize import quantize
 from foveate.models.importer.layout import Layout
 
 if TYPE_CHECKING:
-    from foveate.models.importer.convert import ImportedNetwork
+    from foveate.models.importer.imported import ImportedNetwork
 
 MAX_INPUT_VALUES = 1 << 26
 _LIBRARIES = ("timm:", "torchvision:")
@@ -51,7 +51,7 @@ class NetworkGraph(NamedTuple):
 
     @property
     def imported(self) -> "ImportedNetwork":
-        from foveate.models.importer.convert import ImportedNetwork
+        from foveate.models.importer.imported import ImportedNetwork
 
         return ImportedNetwork(self.graph, self.input_layouts, self.output_layouts)
 

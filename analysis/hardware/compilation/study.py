@@ -148,7 +148,7 @@ def compile_network(
     mean: ChannelStatistic = None,
     deviation: ChannelStatistic = None,
     rtl: bool = False,
-    config: ConfigSource = "paper",
+    config: ConfigSource = "realistic",
     overrides: Overrides = (),
     out: str | Path | None = None,
 ) -> dict[str, Any]:

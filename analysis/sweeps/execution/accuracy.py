@@ -12,7 +12,7 @@ from foveate.analysis.results.metrics import ACCURACY_METRICS
 from foveate.analysis.sweeps.execution.journal import Journal
 from foveate.analysis.sweeps.execution.network_pool import NetworkPool
 from foveate.analysis.sweeps.execution.network_tasks import ScoringTask, scores, weights_notes
-from foveate.analysis.sweeps.execution.perception_key import PerceptionKey, affects_perception
+from foveate.analysis.sweeps.execution.perception_key import PerceptionKey, affects_perception, networks_of
 from foveate.analysis.sweeps.execution.worker import Row
 from foveate.analysis.sweeps.space.axes import Step
 from foveate.analysis.sweeps.space.labelled import LabelledSample
@@ -37,7 +37,7 @@ class _AccuracyKey(NamedTuple):
     def notes_key(self) -> str:
         workload = self.perception_key.config.workload
         sizes = workload.sample, workload.sampler.saliency, workload.saliency_channels
-        return repr((workload.weights, workload.backbone, *sizes))
+        return repr((networks_of(self.perception_key.config), workload.backbone, *sizes))
 
 
 def mean_and_half_width(groups: Sequence[Sequence[float]]) -> tuple[float | None, float | None]:
@@ -122,6 +122,7 @@ class AccuracyColumns:
                     row = {**{name: row[name] for name in identifying}, "error": str(notes)}
                 else:
                     row |= values(case.key)
-                    row["weights"] = case.perception_key.config.workload.weights
+                    workload = case.perception_key.config.workload
+                    row["weights"] = workload.segmenter or workload.weights
                     row["flags"] = " ".join([row["flags"], *notes]).strip()
             yield [row.get(name) for name in columns]

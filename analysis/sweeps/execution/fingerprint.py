@@ -18,7 +18,7 @@ from foveate.analysis.sweeps.space.axes import Interval
 from foveate.analysis.sweeps.space.spec import Sweep
 from foveate.analysis.workload.builder import user_network_calls
 from foveate.analysis.workload.graph_cache import networks_digest
-from foveate.configs.draft import TRACKER_KEY, WEIGHTS_KEYS
+from foveate.configs.draft import FINISHED_KEYS, SEGMENTER_KEY, WEIGHTS_KEYS
 from foveate.configs.errors import InputError
 from foveate.formats.storage.digests import code_digest, digest, files_digest
 from foveate.hw.cost.operator_trace import OperatorTrace
@@ -45,9 +45,9 @@ class Fingerprint(NamedTuple):
 
 def _weights_digests(sweep: Sweep, key: str, pool: NetworkPool) -> list[str | None]:
     """The hash of each weights file. A missing one is an error, unless it is one of several swept."""
-    names = list(map(str, sweep.values(key)))
+    names = [str(name) for name in sweep.values(key) if name is not None]
     digests = dict(pool.map(weights_digest, names))
-    if key not in sweep.space.keys and isinstance(error := digests[names[0]], InputError):
+    if names and key not in sweep.space.keys and isinstance(error := digests[names[0]], InputError):
         raise InputError(f"{key}: {error}")
     return [each if isinstance(each := digests[name], str) else None for name in names]
 
@@ -56,7 +56,7 @@ def _perceived_inputs(sweep: Sweep, pool: NetworkPool) -> list[object]:
     """The pixels, labels and weights, if any row depends on them."""
     scenes, labels, keys = sweep.scenes, sweep.scenes.labels, []
     if scenes.accuracy or sweep.trained_saliency:
-        keys.append("workload.weights")
+        keys += ["workload.weights", SEGMENTER_KEY]
     if scenes.clips and True in sweep.values("stream.saccades"):
         keys.append("workload.saccade_weights")
     if not keys and not scenes.clips:
@@ -77,9 +77,9 @@ def _inputs_digest(sweep: Sweep, pool: NetworkPool) -> str:
         key: value for key, value in space.base.values.items() if key not in space.keys + WEIGHTS_KEYS
     }
     # A user's network can change under the same name, so it is known by its graph.
-    listed = [(key, value) for key, value in points.listed_values() if key != TRACKER_KEY]
-    trackers = [(TRACKER_KEY, name) for name in sweep.values(TRACKER_KEY)]
-    calls = user_network_calls(space.base.values, [*sorted(settings.items()), *listed, *trackers])
+    listed = [(key, value) for key, value in points.listed_values() if key not in FINISHED_KEYS]
+    finished = [(key, name) for key in FINISHED_KEYS for name in sweep.values(key)]
+    calls = user_network_calls(space.base.values, [*sorted(settings.items()), *listed, *finished])
     parts = [
         settings,
         [[swept, profile] for swept, profile in space.profiles.items() if swept[0] not in WEIGHTS_KEYS],

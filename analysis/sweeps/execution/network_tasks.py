@@ -1,6 +1,5 @@
 """What the processes of a `NetworkPool` do with photos. Torch is imported only when a task runs."""
 
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from foveate.configs.errors import InputError
 from foveate.configs.schema import Config
 from foveate.formats.datasets import Entry
 from foveate.formats.images.photo import Letterbox
-from foveate.formats.storage.digests import files_digest
 from foveate.sim.core.workload import IndexMap
 
 Score = tuple[float, float | None]
@@ -37,10 +35,10 @@ class ScoringTask(NamedTuple):
 
 
 def weights_digest(name: str) -> str | InputError:
-    from foveate.models.loading.stored import find_weights
+    from foveate.models.segmentation.finished.opening import contents_digest
 
     try:
-        return files_digest([find_weights(name)])
+        return contents_digest(name)
     except InputError as error:
         return InputError(str(error))
 
@@ -49,7 +47,9 @@ def weights_notes(config: Config) -> list[str] | InputError:
     from foveate.analysis.workload.perception import Perception
 
     try:
-        return Perception(config).notes
+        perception = Perception(config)
+        perception.check()
+        return perception.notes
     except InputError as error:
         return InputError(str(error))
 
@@ -68,22 +68,17 @@ def trained_maps(task: IndexMapTask) -> Sequence[IndexMap | InputError]:
 
 def scores(scoring: ScoringTask) -> list[Score]:
     from foveate.analysis.workload.perception import Perception
-    from foveate.formats.storage.weights import read_card
-    from foveate.models.loading.stored import find_weights
-    from foveate.models.segmentation.segmenter import KIND
-    from foveate.models.training.segmentation.instances import iou, on_photo
+    from foveate.models.training.segmentation.instances import iou, object_seed, on_photo
 
     config = scoring.perception_key.config
     perception, (photo, instances) = Perception(config), scoring.photo.read()
-    known = read_card(find_weights(config.workload.weights), KIND)["architecture"]["classes"]
+    known = perception.segmenter.architecture.classes
     fit = Letterbox(photo.size, config.workload.frame)
     frame, scored = fit.render(photo), list[Score]()
     for place, scene in scoring.objects:
         truth, gaze = instances[place], fit.to_frame(scene.gaze)
-        # An object's noise has one seed in every design, so that designs differ by less than chance would.
-        seed = zlib.crc32(f"{scene.name}/{truth.id}".encode(), scoring.seed)
-        index_map = perception.index_map(frame, gaze)
-        segmented = perception.segment(frame, index_map, gaze, droop_percent=scoring.droop_percent, seed=seed)
+        seed = object_seed(scene.name, truth, scoring.seed)
+        segmented = perception.look(frame, gaze, droop_percent=scoring.droop_percent, seed=seed)
         overlap = float(iou(on_photo(segmented.probability, fit), truth.mask))
         scored.append((overlap, overlap * (segmented.label == truth.label) if truth.label in known else None))
     return scored

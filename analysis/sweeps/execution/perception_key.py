@@ -10,6 +10,17 @@ from foveate.sim.sensor.geometry import Geometry
 from foveate.sim.sensor.read_plans import preview_map
 
 
+def networks_of(config: Config) -> tuple[object, ...]:
+    """The settings that decide which networks see for a design, in what numbers, and with what gaze."""
+    workload, error = config.workload, config.workload.gaze_error_deg
+    tracking = workload.tracker, workload.gaze_network, workload.gaze_weights, workload.gt_vit
+    return (
+        (workload.weights, workload.segmenter, config.placement.segmentation == "acc"),
+        error and (error, workload.field_of_view_deg),
+        error == "tracked" and (*tracking, config.eye_camera.sensor.pixels),
+    )
+
+
 @dataclass(frozen=True)
 class PerceptionKey:
     digest: str
@@ -22,7 +33,8 @@ class PerceptionKey:
         workload, sensor = config.workload, config.sensor
         sampler, noise, geometry = workload.sampler, sensor.noise, Geometry.of(sensor, workload.frame)
         values = (
-            (workload.weights, workload.frame, workload.sample, kernel_radius(workload), sampler.separable),
+            networks_of(config),
+            (workload.frame, workload.sample, kernel_radius(workload), sampler.separable),
             preview_map(geometry, workload.sample, sensor.stagger_preview).digest
             if sampler.saliency == "trained"
             else (sampler.prior_peak, sampler.prior_width),
@@ -34,4 +46,4 @@ class PerceptionKey:
 
 def affects_perception(key: str) -> bool:
     """Whether the `PerceptionKey` of a config may depend on this key."""
-    return key.startswith(("workload.", "sensor."))
+    return key.startswith(("workload.", "sensor.", "placement.segmentation", "eye_camera.sensor.pixels"))

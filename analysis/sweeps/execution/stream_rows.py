@@ -56,7 +56,7 @@ def _outcome(config: Config, scheme: Scheme, sources: Sequence["StreamInput"]) -
     flags = [*design_flags(config, frame.jobs), *(Perception(config).notes if scored else ())]
     return {
         **values,
-        "weights": config.workload.weights if scored else None,
+        "weights": (config.workload.segmenter or config.workload.weights) if scored else None,
         "bottleneck": frame.bottleneck,
         "flags": " ".join(flags),
     }

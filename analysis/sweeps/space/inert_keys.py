@@ -14,12 +14,17 @@ def inert_key_warnings(
     scored: bool,
     saliency: set[object],
     saccades: set[object],
+    gaze_errors: set[object],
 ) -> list[str]:
-    """A warning for each such key. `saliency` and `saccades` are the values that those settings take."""
+    """A warning for each such key. The last three arguments are the values that those settings take."""
 
     def reason(key: str) -> str | None:
         if key == "workload.gaze_weights":
             return "a sweep takes its gaze from `scenes`, not from eye images"
+        if key == "workload.field_of_view_deg" and scored and gaze_errors != {0}:
+            return None
+        if key == "workload.gaze_error_deg" and not scored:
+            return f"it needs scenes.{'masks' if video else 'annotations'}"
         if not memory and key.startswith(("memory.", "radio.")):
             return "the visual memory needs memory.enabled: true, and no scenes.video"
         if not video and (key.startswith("stream.") or key in _DETECTOR):

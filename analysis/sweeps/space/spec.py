@@ -19,7 +19,7 @@ from foveate.analysis.sweeps.space.design import DesignSpace
 from foveate.analysis.sweeps.space.inert_keys import inert_key_warnings
 from foveate.analysis.sweeps.space.points import MAX_POINTS, Points, read_sample
 from foveate.analysis.sweeps.space.scenes import Scenes, read_scenes
-from foveate.configs.draft import PROFILE_KEYS, TRACKER_KEY, WEIGHTS_KEYS, Draft, replaces_tracker
+from foveate.configs.draft import PROFILE_KEYS, WEIGHTS_KEYS, Draft, replaced_by
 from foveate.configs.errors import InputError
 from foveate.configs.keys import SWEEP_KEYS
 from foveate.configs.load import Overrides, draft_of_document, with_overrides
@@ -80,6 +80,7 @@ class Sweep:
             scored=self.scenes.accuracy is not None,
             saliency=set(self.values("workload.sampler.saliency")),
             saccades=set(self.values("stream.saccades")),
+            gaze_errors=set(self.values("workload.gaze_error_deg")),
         )
         return [*([warning] if fitted else []), *inert, *self.scenes.warnings]
 
@@ -140,13 +141,15 @@ def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
     for key in points.keys:
         if base.places.get(key) != written.places.get(key):
             raise InputError(f"{base.places[key]}: {key} is swept, so it cannot also be set")
-        overridden = base.values[TRACKER_KEY] not in (None, written.values[TRACKER_KEY])
-        if replaces_tracker(key) and (TRACKER_KEY in points.keys or overridden):
+        if key == "schemes":
+            raise InputError(f"{where['sweep']}: schemes is no axis; list them at the top of the file")
+        if (replaced := replaced_by(key)) and (
+            replaced in points.keys or base.values[replaced] not in (None, written.values[replaced])
+        ):
             raise InputError(
-                f"{where['sweep']}: sweeping {key} replaces {TRACKER_KEY}, which cannot also be swept or set"
+                f"{where['sweep']}: sweeping {key} replaces {replaced}, which cannot also be swept or set"
             )
-    names = entries["schemes"]
-    schemes = schemes_named(names if names is None or isinstance(names, list) else [names], where["schemes"])
+    schemes = schemes_named(base.values["schemes"], base.places["schemes"])
     scenes = read_scenes(entries["scenes"], path.parent, where["scenes"])
     numbers = [name for name, kind in _columns(points, scenes, base).items() if kind is not str]
     constants = {k: v for k, v in base.values.items() if type(v) in (int, float) and k not in points.keys}

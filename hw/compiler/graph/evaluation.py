@@ -1,6 +1,6 @@
 """Running a graph in NumPy. On an integer graph this is the reference that programs are held to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from foveate.hw.compiler.graph.graph import Graph
 from foveate.hw.compiler.numbers.values import Array, Value, blank
@@ -32,9 +32,15 @@ def evaluate(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
     return outputs
 
 
-def evaluate_real(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
+Executor = Callable[[Graph, Mapping[str, Array]], dict[str, Array]]
+"""Runs a graph as `evaluate` does, such as on the RTL."""
+
+
+def evaluate_real(
+    graph: Graph, inputs: Mapping[str, Array], executor: Executor = evaluate
+) -> dict[str, Array]:
     """Runs an integer graph from real inputs to real outputs."""
     encoded = {name: graph.inputs[name].numbers.encode(real) for name, real in inputs.items()}
     return {
-        name: graph.outputs[name].numbers.decode(found) for name, found in evaluate(graph, encoded).items()
+        name: graph.outputs[name].numbers.decode(found) for name, found in executor(graph, encoded).items()
     }

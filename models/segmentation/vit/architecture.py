@@ -1,11 +1,11 @@
-"""The sizes of a solonet-vit, as its weights file stores them."""
+"""The sizes of a solonet-vit."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
 
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Size
+from foveate.models.segmentation.finished.stored import SOLONET_VIT
+from foveate.models.segmentation.segmenter import Architecture
 from foveate.models.segmentation.vit.network import SOLONetViT
 
 
@@ -20,17 +20,22 @@ class ViTArchitecture:
     kernel_radius: int
     saliency_channels: int = 16
 
-    @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "classes": tuple(stored["classes"])})
-
-    def plain(self) -> dict[str, Any]:
-        """The architecture as JSON data."""
-        return {**asdict(self), "classes": list(self.classes)}
-
     @property
     def sample(self) -> Size:
         return self.side, self.side
+
+    def described(self, frame: Size) -> Architecture:
+        """The description in its weights file, after training on frames of this size."""
+        return Architecture(
+            method="solo",
+            backbone=SOLONET_VIT,
+            frame=frame,
+            sample=self.sample,
+            kernel_radius=self.kernel_radius,
+            separable=False,
+            saliency_channels=self.saliency_channels,
+            classes=self.classes,
+        )
 
     def build(self) -> SOLONetViT:
         return SOLONetViT(side=self.side, depth=self.depth, width=self.width, classes=len(self.classes))

@@ -39,6 +39,11 @@ def seeded_gaze(name: str, instance: Instance, seed: int) -> tuple[float, float]
     return column + 0.5, row + 0.5
 
 
+def object_seed(name: str, instance: Instance, seed: int) -> int:
+    """The seed of an object's noise and gaze error. Designs share it, so that they differ less by chance."""
+    return zlib.crc32(f"{name}/{instance.id}".encode(errors="replace"), seed)
+
+
 def photos_of(
     entries: Iterable[Entry], frame: tuple[int, int], *, min_area: float, seed: int
 ) -> Iterator[EvaluationPhoto]:

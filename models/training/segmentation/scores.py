@@ -1,30 +1,19 @@
-"""Scoring a segmentation network on labelled objects, at the photo's own resolution."""
+"""Scoring masks against labelled objects, at the photo's own resolution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from foveate.hw.compiler.esnet.planning import SaliencyLayer, salient
-from foveate.hw.reference.index_map import index_map
-from foveate.models.sampling.sampler import sample_nearest, uniform_grid
-from foveate.models.segmentation.inference import grid_of, unit_image
-from foveate.models.segmentation.segmenter import Segmenter
-from foveate.models.segmentation.solonet import Segmentation
 from foveate.models.training.bootstrap import mean_interval
 from foveate.models.training.segmentation.instances import (
     SIZES,
     EvaluationPhoto,
     GazedObject,
     iou,
-    on_photo,
     size_of,
 )
-
-_BATCH = 8
 
 
 class ObjectScore(NamedTuple):
@@ -45,66 +34,21 @@ class ObjectScore(NamedTuple):
     """`b_iou` if the class is right, and else 0. None where the weights do not know the class."""
 
 
-class ScoredMask(NamedTuple):
-    """An object's score, its predicted mask, and the warped image that the network saw."""
+class FoundObject(NamedTuple):
+    """What a segmenter finds at a gaze."""
 
-    score: ObjectScore
     mask: NDArray[np.bool_]
-    warped: Tensor
+    """The mask, at the photo's own size."""
+    label: str
+    seen: NDArray[np.uint8]
+    """The h×w×3 image that the network saw."""
 
 
-@torch.no_grad()
-def score_photo(
-    segmenter: Segmenter, photo: EvaluationPhoto, integer: list[SaliencyLayer] | None = None
-) -> Iterator[ScoredMask]:
-    """Segments and scores each object of a photo.
-
-    With `integer`, the saliency and the index map are the accelerator's.
-    """
-    device, classes = next(segmenter.network.parameters()).device, segmenter.architecture.classes
-    image = unit_image(photo.frame).to(device)
-    for start in range(0, len(photo.cases), _BATCH):
-        cases = photo.cases[start : start + _BATCH]
-        gaze = torch.tensor([case.gaze for case in cases], device=device)
-        images = image.expand(len(cases), -1, -1, -1)
-        result = (
-            segmenter.network(images, gaze)
-            if integer is None
-            else _in_integers(segmenter, integer, images, gaze)
-        )
-        probabilities = result.frame_mask(photo.fit.frame)[:, 0].cpu().numpy()
-        numbers = result.class_logits[:, 1:].argmax(dim=1).tolist()
-        for case, probability, number, warped in zip(
-            cases, probabilities, numbers, result.warped, strict=True
-        ):
-            mask = on_photo(probability, photo.fit)
-            yield ScoredMask(_score(photo, case, mask, classes[number], classes), mask, warped)
-
-
-def _in_integers(
-    segmenter: Segmenter, network: list[SaliencyLayer], images: Tensor, gaze: Tensor
-) -> Segmentation:
-    """Segments with the accelerator's integer saliency and index map, and the float segmentation network."""
-    trained = segmenter.architecture
-    preview = sample_nearest(images[:1], uniform_grid(trained.sample, device=images.device))
-    pixels = (preview[0].movedim(0, -1) * 255).round().byte().cpu().numpy()
-    maps = [
-        index_map(
-            salient(network, pixels, (x, y), frame=trained.frame),
-            frame=trained.frame,
-            kernel_radius=trained.kernel_radius,
-            separable=trained.separable,
-        )
-        for x, y in gaze.round().long().tolist()
-    ]
-    grid = grid_of(torch.tensor(np.stack(maps), device=images.device) + 0.5, trained.frame)
-    return segmenter.network.segment(sample_nearest(images, grid), grid, gaze, trained.frame)
-
-
-def _score(
-    photo: EvaluationPhoto, case: GazedObject, mask: NDArray[np.bool_], predicted: str, known: Sequence[str]
+def score_object(
+    photo: EvaluationPhoto, case: GazedObject, found: FoundObject, known: Sequence[str]
 ) -> ObjectScore:
-    item, overlap = case.instance, iou(mask, case.instance.mask)
+    """`known` are the classes that the segmenter can name."""
+    item, overlap, predicted = case.instance, iou(found.mask, case.instance.mask), found.label
     classed = overlap * (predicted == item.label) if item.label in known else None
     return ObjectScore(
         photo.entry.name,

@@ -76,7 +76,7 @@ class ViewMaker:
         return grid, frames.nearest(grid)
 
     def _windowed(self, frames: Collage, gaze: Tensor) -> tuple[Tensor, Tensor]:
-        """A window in full detail and a binned view of the rest, both resampled onto the gaze-centred warp."""
+        """A window in full detail and a binned view of the rest, both resampled onto the gaze warp."""
         grid, sharp = self._warped(frames, gaze)
         side = int(torch.randint(*_BINNED_SIDES, ()))
         binned = sample_bilinear(frames.average((side, side)), grid)

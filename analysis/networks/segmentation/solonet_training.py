@@ -7,16 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from foveate.analysis.interface.checks import check_ranges
 from foveate.analysis.interface.paths import Paths, as_paths
-from foveate.analysis.interface.progress import progress, progress_to
-from foveate.analysis.networks.training_data import (
-    HELD_OUT_MIN_AREA,
-    check_hold_out,
+from foveate.analysis.interface.progress import progress_to
+from foveate.analysis.networks.segmentation.finders import WeightsFinder
+from foveate.analysis.networks.segmentation.held_out import check_hold_out, held_out_scores, is_held_out
+from foveate.analysis.networks.segmentation.training_data import (
     inputs_digest,
-    is_held_out,
     photo_mark,
     read_datasets,
 )
@@ -24,7 +21,7 @@ from foveate.analysis.workload.builder import kernel_radius
 from foveate.configs.errors import InputError, suggest
 from foveate.configs.load import ConfigSource, Overrides, load_config
 from foveate.configs.schema import WorkloadConfig
-from foveate.formats.datasets import Dataset, Entry
+from foveate.formats.datasets import Dataset
 from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.models.loading.devices import choose_device
@@ -32,15 +29,12 @@ from foveate.models.loading.stored import WEIGHTS_FILE
 from foveate.models.segmentation.segmenter import (
     METHODS,
     Architecture,
-    Segmenter,
     load_segmenter,
     save_segmenter,
 )
 from foveate.models.training.loop import CHECKPOINT_FILE, TrainingRun
-from foveate.models.training.segmentation.instances import photos_of
-from foveate.models.training.segmentation.scores import score_photo, summarise
 from foveate.models.training.segmentation.trainer import LEARNING_RATE, earlier_run, initial_network, train
-from foveate.models.workloads import architecture_macs, uncounted_notes
+from foveate.models.workloads import architecture_macs
 
 KIND = "train-solonet"
 RESULT_FORMAT = 1
@@ -127,27 +121,18 @@ def train_solonet(
         save_segmenter(folder / WEIGHTS_FILE, architecture, network, card)
         # The stored weights are the ones to score, since storing rounds them to float16.
         segmenter = load_segmenter(folder / WEIGHTS_FILE, trusted_backbone=architecture.backbone)
+        finder = WeightsFinder(segmenter, target)
         notes = [f"{dataset.name}: {note}" for dataset in datasets for note in dataset.notes]
         result = {
             **stamp(KIND, RESULT_FORMAT),
             "recipe": recipe,
             "macs": architecture_macs(architecture),
-            "held_out": _held_out_scores(segmenter, held_out, target),
-            "notes": [*notes, *uncounted_notes(architecture)],
+            "held_out": held_out_scores(finder, held_out),
+            "notes": [*notes, *finder.notes],
             "losses": trained.losses,
         }
         write_json(folder / "result.json", result)
     return result
-
-
-def _held_out_scores(segmenter: Segmenter, entries: Sequence[Entry], device: torch.device) -> dict[str, Any]:
-    segmenter.network.to(device)
-    scores = []
-    with progress("Scoring the held-out photos", len(entries)) as advance:
-        for photo in photos_of(entries, segmenter.architecture.frame, min_area=HELD_OUT_MIN_AREA, seed=0):
-            scores += [scored.score for scored in score_photo(segmenter, photo)]
-            advance(1)
-    return {"photos": len(entries), "min_area": HELD_OUT_MIN_AREA, **summarise(scores)}
 
 
 def _architecture(method: str, workload: WorkloadConfig, datasets: Sequence[Dataset]) -> Architecture:

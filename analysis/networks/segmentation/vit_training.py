@@ -8,25 +8,29 @@ import torch
 from foveate.analysis.interface.checks import check_ranges
 from foveate.analysis.interface.paths import Paths, as_paths
 from foveate.analysis.interface.progress import progress, progress_to
-from foveate.analysis.networks.training_data import (
-    check_hold_out,
+from foveate.analysis.networks.segmentation.finders import WeightsFinder
+from foveate.analysis.networks.segmentation.held_out import check_hold_out, held_out_scores, is_held_out
+from foveate.analysis.networks.segmentation.training_data import (
     inputs_digest,
-    is_held_out,
     photo_mark,
     read_datasets,
 )
 from foveate.analysis.workload.builder import paper_radius
 from foveate.configs.errors import InputError
 from foveate.formats.storage.digests import digest, files_digest
+from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.models.loading.devices import choose_device
 from foveate.models.loading.dinov2 import DINOV2_SMALL, read_dinov2
 from foveate.models.loading.stored import WEIGHTS_FILE, blaming_file
+from foveate.models.segmentation.finished.stored import load_graphs, save_graphs
 from foveate.models.segmentation.vit.architecture import ViTArchitecture
 from foveate.models.segmentation.vit.network import PATCH
 from foveate.models.training.loop import CHECKPOINT_FILE, TrainingRun
 from foveate.models.training.segmentation.box_labels import SamBoxLabeller
 from foveate.models.training.segmentation.pool import pools
+from foveate.models.training.segmentation.trainer import saliency_ranges
+from foveate.models.training.segmentation.vit.rounding import quantize_vit
 from foveate.models.training.segmentation.vit.trainer import ViTTrainer, pretrained_network
 from foveate.models.training.segmentation.vit.views import FRAME, SAMPLINGS
 
@@ -54,7 +58,7 @@ def train_solonet_vit(
     depth: int = 9,
     steps: int = 1800,
     batch: int = 12,
-    hold_out: float = 0.15,
+    hold_out: float = 0.1,
     seed: int = 0,
     credit: str | None = None,
     device: str = "auto",
@@ -111,6 +115,9 @@ def train_solonet_vit(
     with progress("Reading and labelling the photos", None):
         pool_at(0)
     folder, losses = output.start(), {}
+    # A later stage's checkpoint would otherwise outlive an interrupted fresh start.
+    for checkpoint in checkpoints * fresh:
+        (folder / checkpoint).unlink(missing_ok=True)
     stages = trainer.train_saliency, trainer.train_decoder, trainer.fine_tune
     for number, ((stage, share), train) in enumerate(zip(_STAGES.items(), stages, strict=True)):
         count = max(1, round(steps * share))
@@ -126,4 +133,32 @@ def train_solonet_vit(
                     on_step=on_step,
                 )
             )
-    return losses
+    card = {
+        "recipe": recipe,
+        "device": target.type,
+        "credit": credit,
+        "saliency_ranges": saliency_ranges(trainer.saliency, pool_at(0), FRAME, architecture.sample),
+        "trained_on": marks,
+    }
+    with output.writing() as folder:
+        with progress("Rounding to int8", None):
+            imported, graphs = quantize_vit(network, trainer.views, pool_at(0))
+        save_graphs(
+            folder / WEIGHTS_FILE, architecture.described(FRAME), imported, graphs, trainer.saliency, card
+        )
+        stored = load_graphs(WEIGHTS_FILE, folder / WEIGHTS_FILE)
+        integer = held_out_scores(WeightsFinder(stored, target, int8=True), held_out)
+        finder = WeightsFinder(stored, target)
+        # The file's float graph has rounded weights, so the cost of int8 is taken against the trained module.
+        stored.network.segmentation = network.to(target).eval()
+        result = {
+            **stamp(KIND, RESULT_FORMAT),
+            "recipe": recipe,
+            "macs": graphs.integer.macs,
+            "held_out": integer,
+            "held_out_float": held_out_scores(finder, held_out),
+            "notes": [f"{dataset.name}: {note}" for dataset in datasets for note in dataset.notes],
+            "losses": losses,
+        }
+        write_json(folder / "result.json", result)
+    return result

@@ -1,7 +1,6 @@
 """The labelled photos that a segmenter is trained on, and how its weights record them."""
 
 import hashlib
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,6 @@ from foveate.configs.errors import InputError
 from foveate.formats.datasets import Dataset, Entry, read_dataset
 from foveate.formats.datasets.coco import BoxLabeller
 from foveate.models.loading.stored import WEIGHTS_FILE
-
-HELD_OUT_MIN_AREA = 256
 
 
 def photo_mark(entry: Entry) -> str:
@@ -36,10 +33,6 @@ def inputs_digest(paths: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def is_held_out(entry: Entry, share: float) -> bool:
-    return zlib.crc32(entry.group.encode(errors="replace")) < share * 2**32
-
-
 def read_datasets(annotations: Paths, images: Paths, label_boxes: BoxLabeller | None = None) -> list[Dataset]:
     files, folders = as_paths(annotations), as_paths(images)
     if not files or len(folders) not in (0, len(files)):
@@ -48,8 +41,3 @@ def read_datasets(annotations: Paths, images: Paths, label_boxes: BoxLabeller | 
         read_dataset(file, folders[index] if folders else None, label_boxes)
         for index, file in enumerate(files)
     ]
-
-
-def check_hold_out(share: float) -> None:
-    if not 0 <= share < 1:
-        raise InputError(f"hold-out must be at least 0 and under 1; got {share:g}")

@@ -11,7 +11,7 @@ from PIL import Image
 from foveate.analysis.frame.mask_plot import draw_mask
 from foveate.analysis.results.style import new_figure, save, styled
 from foveate.models.training.segmentation.instances import SIZES, EvaluationPhoto, GazedObject
-from foveate.models.training.segmentation.scores import ObjectScore, ScoredMask
+from foveate.models.training.segmentation.scores import FoundObject, ObjectScore
 
 _EXAMPLES_PER_SIZE = 4
 
@@ -22,7 +22,7 @@ class _Example(NamedTuple):
     frame: NDArray[np.uint8]
     predicted: NDArray[np.bool_]
     truth: NDArray[np.bool_]
-    warped: NDArray[np.float32]
+    seen: NDArray[np.uint8]
 
 
 class Examples:
@@ -33,22 +33,20 @@ class Examples:
     def __init__(self) -> None:
         self.by_size: dict[str, list[_Example]] = {size: [] for size in SIZES}
 
-    def offer(self, photo: EvaluationPhoto, case: GazedObject, scored: ScoredMask) -> None:
-        score, chosen = scored.score, self.by_size[scored.score.size]
+    def offer(
+        self, photo: EvaluationPhoto, case: GazedObject, found: FoundObject, score: ObjectScore
+    ) -> None:
+        chosen = self.by_size[score.size]
         rank = (
             not photo.entry.may_publish,
             zlib.crc32(f"{score.photo}/{score.object}".encode(errors="replace")),
         )
         if len(chosen) < _EXAMPLES_PER_SIZE or rank < chosen[-1].rank:
             masks = (
-                photo.fit.render(Image.fromarray(m))[..., 0] > 127 for m in (scored.mask, case.instance.mask)
+                photo.fit.render(Image.fromarray(m))[..., 0] > 127 for m in (found.mask, case.instance.mask)
             )
             predicted, truth = masks
-            chosen.append(
-                _Example(
-                    rank, score, photo.frame, predicted, truth, scored.warped.movedim(0, -1).cpu().numpy()
-                )
-            )
+            chosen.append(_Example(rank, score, photo.frame, predicted, truth, found.seen))
             chosen[:] = sorted(chosen, key=lambda example: example.rank)[:_EXAMPLES_PER_SIZE]
 
 
@@ -70,6 +68,6 @@ def write_example_sheet(folder: Path, examples: Examples) -> None:
                     left, example.frame, example.predicted, (score.gaze_x, score.gaze_y), truth=example.truth
                 )
                 left.set_title(f"{size} {score.label:.22}: IoU {score.b_iou:.2f}")
-                right.imshow(example.warped.clip(0, 1), interpolation="nearest")
+                right.imshow(example.seen, interpolation="nearest")
                 right.set_title(f"called {score.predicted:.22}")
         save(figure, folder, "examples", ["png"])

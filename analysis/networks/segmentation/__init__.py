@@ -1,0 +1,1 @@
+"""Training segmenters, and scoring them on labelled photos."""

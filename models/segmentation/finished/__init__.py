@@ -1,0 +1,1 @@
+"""Segmenters that are costed and scored as they are: solonet-vit, an ONNX file or a factory."""
