@@ -43,7 +43,7 @@ def gaze_graph(*, network: str, eye: Size, **sizes: Any) -> Graph:
 def tracker_graph(*, tracker: str, eye: Size) -> Graph:
     if sizes := gt_vit_sizes(tracker, eye):
         return gaze_graph(network=GT_VIT, eye=eye, **sizes)
-    return load_tracker_graph(tracker, eye).graph
+    return with_saccade_step(load_tracker_graph(tracker, eye).graph)
 
 
 def saliency_graph(*, sample: Size, channels: int, kernel_radius: int, separable: bool) -> Graph:

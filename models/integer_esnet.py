@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from foveate.configs.draft import is_factory
 from foveate.configs.errors import InputError
 from foveate.configs.schema import WorkloadConfig
 from foveate.hw.compiler.esnet.frame import IntegerESNet
@@ -18,6 +19,7 @@ from foveate.models.quantize.saccade import quantize_saccade
 from foveate.models.quantize.saliency import channel_ranges, quantize_saliency_network
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.segmentation.finished.opening import saliency_owner
+from foveate.models.tracker import gt_vit_sizes, load_tracker_graph
 from foveate.models.workloads import GT_VIT, build_gaze_network
 
 SEEDED = "seeded"
@@ -26,21 +28,25 @@ _SEEDED_PREVIEW_PX = 32
 
 def _gaze(workload: WorkloadConfig, eyes: NDArray[np.uint8]) -> tuple[Graph, str]:
     eye, sizes = (eyes.shape[2], eyes.shape[1]), dict(workload.gt_vit)
-    if workload.gaze_network == GT_VIT:
-        estimator = load_gaze_estimator(workload.gaze_weights)
+    name, weights = workload.gaze_network, workload.gaze_weights
+    if workload.tracker and is_factory(workload.tracker):
+        name = workload.tracker
+    elif workload.tracker:
+        if (stored_sizes := gt_vit_sizes(workload.tracker, eye)) is None:
+            return load_tracker_graph(workload.tracker, eye, list(eyes)).graph, workload.tracker
+        name, weights, sizes = GT_VIT, workload.tracker, stored_sizes
+    if name == GT_VIT:
+        estimator = load_gaze_estimator(weights)
         if not isinstance(estimator, IntegerGazeEstimator):
-            raise InputError(
-                f"{workload.gaze_weights}: these weights are float; make int8 ones with `foveate quantize`"
-            )
+            raise InputError(f"{weights}: these weights are float; make int8 ones with `foveate quantize`")
         stored = estimator.card["architecture"]
         if estimator.eye == eye and all(stored[key] == sizes[key] for key in ("depth", "heads", "width")):
             graph = estimator.network if sizes["prune_fraction"] else without_pruning(estimator.network)
-            return graph, workload.gaze_weights
-    network = build_gaze_network(workload.gaze_network, eye, **sizes)
+            return graph, weights
+    network = build_gaze_network(name, eye, **sizes)
     if isinstance(network, GTViT):
         calibrate_thresholds(network, torch.tensor(eyes)[:, None] / 255)
-    name = SEEDED if workload.gaze_network == GT_VIT else workload.gaze_network
-    return quantize_gaze(network, eye, eyes, name=workload.gaze_network), name
+    return quantize_gaze(network, eye, eyes, name=name), SEEDED if name == GT_VIT else name
 
 
 def _saliency(workload: WorkloadConfig) -> tuple[list[SaliencyLayer], str]:

@@ -19,6 +19,7 @@ from foveate.hw.cost.operator_trace import OperatorTrace, TracedOp
 from foveate.models.esnet import GazeTracker, ReadPlanner
 from foveate.models.gaze.gt_vit import GTViT
 from foveate.models.gaze.saccade import SaccadeRNN
+from foveate.models.importer.graph_network import GraphNetwork
 from foveate.models.loading.user_network import blaming_network, load_network, names_factory
 from foveate.models.loading.weightless import weightless
 from foveate.models.lowering import lower, seeded
@@ -29,14 +30,13 @@ from foveate.models.sampling.reuse import LastSegmented, ReuseCheck
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Sampler, Size, index_map
 from foveate.models.segmentation.backbones import BACKBONE_KEY, build_backbone
-from foveate.models.segmentation.finished.graph_network import GraphNetwork
 from foveate.models.segmentation.finished.opening import open_segmenter
 from foveate.models.segmentation.finished.own import OWN
 from foveate.models.segmentation.finished.stored import SOLONET_VIT
 from foveate.models.segmentation.network import SegmentationNetwork, feature_channels
 from foveate.models.segmentation.planes import STANDARD_PLANES
 from foveate.models.segmentation.segmenter import Architecture, Segmenter
-from foveate.models.tracker import gt_vit_sizes, load_tracker_graph
+from foveate.models.tracker import gt_vit_sizes, load_tracker_graph, with_saccade_step
 
 GAZE_KEY = "workload.gaze_network"
 GT_VIT = "gt-vit"
@@ -106,7 +106,7 @@ def tracker_graph(*, tracker: str, eye: Size) -> OperatorTrace:
     if sizes := gt_vit_sizes(tracker, eye):
         return gaze_graph(network=GT_VIT, eye=eye, **sizes)
     name, graph = load_tracker_graph(tracker, eye)
-    return trace_of_graph(graph, name=name, input_pixels=eye[0] * eye[1])
+    return trace_of_graph(with_saccade_step(graph), name=name, input_pixels=eye[0] * eye[1])
 
 
 def _as_variant(graph: OperatorTrace, usual: OperatorTrace) -> OperatorTrace:

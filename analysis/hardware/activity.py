@@ -66,7 +66,7 @@ def measure_activity(config: Config) -> ToggleCounts:
     """Runs `WORKLOAD` on the RTL and counts the toggles."""
     sample = min(SAMPLE_PX, config.workload.sample[0]), min(SAMPLE_PX, config.workload.sample[1])
     shipped = load_config("trained", {"workload.sample": list(sample)})
-    names, ((eye, preview, _),) = shipped.workload, inputs_of(shipped, (), (), 1, 0)
+    names, ((eye, _, preview, _),) = shipped.workload, inputs_of(shipped, (), (), 1, 0)
     network, _ = integer_esnet(names, eye.astype(np.uint8)[None], 0)
     stored = read_weights(find_weights(names.gaze_weights), ARRAYS_KIND).arrays
     arrays = {name: array for name, array in stored.items() if not re.match(r"blocks\.[1-9]", name)}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.analysis.workload.builder import kernel_radius
@@ -23,9 +24,10 @@ from foveate.models.integer_esnet import integer_esnet
 
 
 class FrameInputs(NamedTuple):
-    """One frame's eye image and preview, with the names of their sources."""
+    """One frame's eye image, scene and preview, with the names of their sources."""
 
     eye: Integers
+    scene: NDArray[np.uint8]
     preview: Integers
     names: dict[str, str]
 
@@ -53,9 +55,8 @@ def inputs_of(
     size, perception, frames = config.eye_camera.sensor.pixels, Perception(config), []
     for number in range(count):
         scene, photo = load_scene(images[min(number, len(images) - 1)] if images else None, None)
-        preview = perception.preview(
-            Letterbox(scene.size, config.workload.frame).render(photo), seed=seed + number
-        )
+        pixels = Letterbox(scene.size, config.workload.frame).render(photo)
+        preview = perception.preview(pixels, seed=seed + number)
         if eyes:
             path = eyes[min(number, len(eyes) - 1)]
             eye, name = fit_eye(path, size), path.name.encode("utf-8", "replace").decode()
@@ -63,5 +64,5 @@ def inputs_of(
             eye_batch = random_eyes(1, split="test", seed=seed + number, device=torch.device("cpu"))
             rendered = eye_batch.images[0, 0]
             eye, name = fit_eye(Image.fromarray((rendered * 255).round().byte().numpy()), size), "rendered"
-        frames.append(FrameInputs(eye, preview, {"image": scene.name, "eye": name}))
+        frames.append(FrameInputs(eye, pixels, preview, {"image": scene.name, "eye": name}))
     return frames

@@ -1,4 +1,4 @@
-"""`foveate hw run`: frames of ESNet on the RTL, beside the integer reference and the cycle model."""
+"""`foveate hw run`: frames on the RTL, beside the integer reference and the cycle model."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -27,13 +27,16 @@ from foveate.hw.cost.programs import compile_graph
 from foveate.hw.isa.registers import Register
 from foveate.hw.reference.reuse import ReuseReason
 from foveate.hw.reference.schedule import read_schedule
+from foveate.sim.core.workload import IndexMap
 
 if TYPE_CHECKING:
     from foveate.analysis.hardware.frames import FrameInputs
+    from foveate.analysis.hardware.segmentation import RtlMask, RtlSegmenter
 
 KIND = "hw-run"
 FORMAT = 1
 MAX_FRAMES = 1000
+SEGMENTER_LAYERS = "segmenter."
 _LAYER_COLUMNS = ("frame", "layer", "cycles", "model_cycles", "macs", "utilization")
 
 
@@ -42,7 +45,7 @@ class _RtlFrame(NamedTuple):
     seconds: float
 
 
-def _layers(checked: CheckedRun, pes: int) -> list[dict[str, Any]]:
+def _layers(checked: CheckedRun, pes: int, prefix: str = "") -> list[dict[str, Any]]:
     program, plan = checked.program, checked.plan
     measured, modelled = (
         cycles_by_layer(program, plan, issues) for issues in (checked.rtl.issues or [0], checked.issues)
@@ -50,7 +53,7 @@ def _layers(checked: CheckedRun, pes: int) -> list[dict[str, Any]]:
     counts = counts_by_layer(program, plan)
     return [
         {
-            "layer": layer,
+            "layer": prefix + layer,
             "cycles": measured[layer],
             "model_cycles": cycles,
             "macs": counts[layer]["macs"],
@@ -61,17 +64,26 @@ def _layers(checked: CheckedRun, pes: int) -> list[dict[str, Any]]:
 
 
 def _frames(
-    runner: RtlRunner, graph: Graph, program: Program, inputs: "list[FrameInputs]"
+    runner: RtlRunner,
+    graph: Graph,
+    program: Program,
+    inputs: "list[FrameInputs]",
+    segmenter: "RtlSegmenter | None",
+    seed: int,
 ) -> Iterator[_RtlFrame]:
-    """Runs frame after frame, and compares the RTL's outputs with those of the graph's own evaluation."""
+    """Runs frame after frame, and compares the RTL's outputs with those of the graph's own evaluation.
+
+    A frame that is reused keeps the last mask.
+    """
     layout, pes = runner.layout, runner.machine.rows * runner.machine.cols
     left, state = program.memory(), dict[str, Array]()
-    for number, (eye, preview, names) in enumerate(inputs, start=1):
+    mask: RtlMask | None = None
+    for number, (eye, scene, preview, names) in enumerate(inputs, start=1):
         given = frame_inputs(eye, preview)
         checked = runner.run(
             program, program.with_inputs(left, given), f"Simulating frame {number} of {len(inputs)}"
         )
-        run, plan, left = checked.rtl, checked.plan, checked.reference.memory
+        run, left = checked.rtl, checked.reference.memory
         state |= evaluate(graph, state | given)
         outputs, expected = frame_outputs(program.named(run.memory)), frame_outputs(state)
         reads = read_schedule(np.array(expected.index_map), layout).reads if expected.index_map else []
@@ -79,18 +91,28 @@ def _frames(
             (*FrameOutputs._fields, "schedule"), (*outputs, run.reads), (*expected, reads), strict=True
         )
         wrong = [f"a mismatch in {name.replace('_', ' ')}" for name, one, other in compared if one != other]
-        layers, cycles = _layers(checked, pes), run.registers[Register.CYCLES]
+        layers, runs = _layers(checked, pes), [checked]
+        if segmenter and outputs.index_map:
+            pixels = np.clip(outputs.index_map, 0, np.subtract(scene.shape[:2], 1)).astype(np.int32)
+            mask = segmenter.segment(scene, IndexMap(pixels), outputs.gaze[1], seed + number - 1)
+            layers += _layers(mask.checked, pes, SEGMENTER_LAYERS)
+            runs.append(mask.checked)
+            wrong += mask.mismatches
+        cycles, array_cycles, memory_beats = (
+            sum(each.rtl.registers[register] for each in runs)
+            for register in (Register.CYCLES, Register.ARRAY_CYCLES, Register.MEMORY_BEATS)
+        )
         vit = [layer for layer in layers if layer["layer"].startswith(GAZE_LAYERS)]
         units: Counter[str] = Counter()
-        for work in plan.works:
+        for work in (work for each in runs for work in each.plan.works):
             if work.kind is timing.WorkKind.CORE:
                 units[work.unit] += timing.core_cycles(work, layout)
         record = {
             **names,
             "cycles": cycles,
-            "model_cycles": checked.issues[-1] + 1,
+            "model_cycles": sum(each.issues[-1] + 1 for each in runs),
             "mismatches": checked.mismatches + wrong,
-            "first_late": checked.first_late,
+            "first_late": checked.first_late or runs[-1].first_late,
             "gaze_deg": [angle * GAZE_STEP_DEG for angle in outputs.gaze[0]],
             "gaze": outputs.gaze[1],
             "tokens": [len(tokens) for tokens in outputs.tokens],
@@ -101,15 +123,17 @@ def _frames(
             else ReuseReason(min(outputs.reuse[0], max(ReuseReason))).name.lower(),
             "reads": len(run.reads),
             "slots": run.registers[Register.SLOTS],
-            "array_cycles": run.registers[Register.ARRAY_CYCLES],
-            "memory_beats": run.registers[Register.MEMORY_BEATS],
+            "array_cycles": array_cycles,
+            "memory_beats": memory_beats,
             "gt_vit_utilization": sum(each["macs"] for each in vit)
             / pes
             / max(sum(each["cycles"] for each in vit), 1),
             "units": {**units, "waiting_for_memory": cycles - units.total()},
+            "mask_pixels": mask and int(mask.found.mask.sum()),
+            "label": mask and mask.found.label,
             "layers": layers,
         }
-        yield _RtlFrame(record, run.seconds)
+        yield _RtlFrame(record, sum(each.rtl.seconds for each in runs))
 
 
 def run_on_rtl(
@@ -122,18 +146,15 @@ def run_on_rtl(
     seed: int = 0,
     out: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Runs ESNet on the RTL, a frame for each photo or eye image, and returns what `result.json` holds."""
+    """Runs ESNet on the RTL, a frame for each photo or eye image, and returns what `result.json` holds.
+
+    A segmenter that the config places on the accelerator runs too.
+    """
     require_extra("rtl", "Running the RTL")
     from foveate.analysis.interface.checks import check_ranges
     from foveate.hw.rtl.units import check_size
 
     design, photos, eye_images = load_config(config, overrides), as_paths(images), as_paths(eyes)
-    if design.workload.tracker is not None:
-        raise InputError(
-            f"`foveate hw run` runs workload.gaze_network, but workload.tracker is "
-            f"{design.workload.tracker}; set it to null, or run an ONNX file or a factory alone with "
-            "`foveate hw compile --rtl`"
-        )
     least = max(len(photos), len(eye_images), 1)
     if not least <= (count := least if frames is None else frames) <= MAX_FRAMES:
         raise InputError(f"frames must be from {least}, one for each input, to {MAX_FRAMES:,}; got {count}")
@@ -142,11 +163,15 @@ def run_on_rtl(
     sources = [*photos, *eye_images, *config_files(config, overrides)]
     output = None if out is None else OutputFolder(out, KIND, ["result.json", "layers.csv"], inputs=sources)
     from foveate.analysis.hardware.frames import graph_of, inputs_of
+    from foveate.analysis.hardware.segmentation import RtlSegmenter
 
     inputs, runner = inputs_of(design, photos, eye_images, count, seed), RtlRunner(design)
     graph, weights = graph_of(design, inputs, seed)
     program = compile_graph(graph, runner.machine, runner.dram).program
-    records, seconds = zip(*_frames(runner, graph, program, inputs), strict=True)
+    segmenter = RtlSegmenter(runner) if design.placement.segmentation == "acc" else None
+    if segmenter:
+        weights["segmenter"] = segmenter.perception.weights_name
+    records, seconds = zip(*_frames(runner, graph, program, inputs, segmenter, seed), strict=True)
     cycles = sum(record["cycles"] for record in records)
     result = {
         **stamp(KIND, FORMAT),
@@ -156,6 +181,7 @@ def run_on_rtl(
         "cycles_per_second": cycles / sum(seconds),
         "instructions": len(program.instructions),
         "weights": weights,
+        "notes": segmenter.perception.notes if segmenter else [],
         "seed": seed,
         "frames": list(records),
         "config": design.model_dump(mode="json"),

@@ -8,6 +8,7 @@ from foveate.analysis.interface.checks import check_ranges
 from foveate.analysis.interface.progress import progress, progress_to
 from foveate.analysis.networks.pupil_evaluation import evaluate_pupil
 from foveate.configs.errors import InputError
+from foveate.formats.datasets.near_eye import LABELS_FILE
 from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.formats.storage.weights import card_in, has_card
@@ -15,7 +16,8 @@ from foveate.models.gaze.dinov2 import gt_vit_from_dinov2
 from foveate.models.gaze.estimator import load_float_estimator, load_gaze_estimator, save_gaze_network
 from foveate.models.gaze.eyes.sources import eye_source
 from foveate.models.gaze.gt_vit import GTViT
-from foveate.models.gaze.pupil_finder import PUPIL_KIND
+from foveate.models.gaze.own_tracker import open_own_tracker
+from foveate.models.gaze.pupil_finder import PUPIL_KIND, load_pupil_finder
 from foveate.models.loading.devices import choose_device
 from foveate.models.loading.dinov2 import DINOV2_SMALL
 from foveate.models.loading.stored import WEIGHTS_FILE, find_weights
@@ -117,12 +119,18 @@ def evaluate_gaze(
 
     GT-ViT is scored on `count` eyes of the test split, beside a constant predictor that answers that split's
     own mean gaze. pupil-net is scored on the near-eye folder `data`, after a calibration of each recording on
-    `calibration_targets`, which are 0, 2, 4, 6 and 8 by default.
+    `calibration_targets`, which are 0, 2, 4, 6 and 8 by default. An ONNX file or a factory is scored in
+    either way, by the kind of `data`.
     """
     check_ranges(seed=seed, count=count)
-    if card_in(find_weights(weights)).get("kind") == PUPIL_KIND:
-        return evaluate_pupil(weights, data, calibration_targets, out)
-    estimator = load_gaze_estimator(weights)
+    own = open_own_tracker(weights)
+    if own and (
+        calibration_targets is not None or (data and (Path(data).expanduser() / LABELS_FILE).exists())
+    ):
+        return evaluate_pupil(weights, own, data, calibration_targets, out)
+    if not own and card_in(find_weights(weights)).get("kind") == PUPIL_KIND:
+        return evaluate_pupil(weights, load_pupil_finder(weights), data, calibration_targets, out)
+    estimator = own or load_gaze_estimator(weights)
     if calibration_targets is not None:
         raise InputError(f"--calibration-targets is for pupil-net's weights, but {weights} holds a GT-ViT")
     eyes = eye_source(data, "test")

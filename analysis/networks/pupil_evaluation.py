@@ -1,4 +1,4 @@
-"""`foveate evaluate gaze` for pupil-net, on real recordings."""
+"""`foveate evaluate gaze` for pupil-net or a user's tracker, on real recordings."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,8 @@ from foveate.configs.errors import InputError
 from foveate.formats.datasets.near_eye import LABELS_FILE, EyeRecording, Floats, read_near_eye
 from foveate.formats.storage.output import stamp, write_json
 from foveate.formats.storage.output_folder import OutputFolder
-from foveate.models.gaze.pupil_finder import load_pupil_finder
+from foveate.models.gaze.own_tracker import OwnTracker
+from foveate.models.gaze.pupil_finder import PupilFinder
 from foveate.models.loading.stored import find_weights
 from foveate.models.training.pupil.scores import (
     CalibratedGaze,
@@ -102,8 +103,19 @@ def _calibrate(
     return gazes, failures
 
 
+def _tracked(finder: PupilFinder | OwnTracker, recording: EyeRecording) -> tuple[TrackedRecording, Floats]:
+    """A recording's pupils, which a user's tracker lacks, and the pairs that a calibration maps to gaze."""
+    if isinstance(finder, PupilFinder):
+        tracked = track(finder, recording)
+        return tracked, tracked.open_centre_px
+    pixels, size = recording.read_frames(finder.eye)
+    angles = finder(pixels).gaze_deg
+    return TrackedRecording(recording, size, np.full_like(angles, np.nan), np.ones(len(angles), bool)), angles
+
+
 def evaluate_pupil(
     weights: str | Path,
+    finder: PupilFinder | OwnTracker,
     data: str | Path | None,
     calibration_targets: str | Iterable[int] | None,
     out: str | Path | None,
@@ -111,16 +123,18 @@ def evaluate_pupil(
     """Scores every recording in `data` that the weights have not seen, and calibrates each on its own."""
     if data is None:
         raise InputError(f"{weights} needs --data, a folder of near-eye videos with a {LABELS_FILE}")
-    targets, finder = _parse_targets(calibration_targets), load_pupil_finder(weights)
+    targets = _parse_targets(calibration_targets)
     all_recordings, notes, files = read_near_eye(Path(data).expanduser())
     recordings, seen_notes = _unseen(all_recordings, finder.card)
     for recording in recordings:
         _check_targets(recording, targets)
-    sources = [find_weights(weights), *files]
+    sources = [weights if isinstance(finder, OwnTracker) else find_weights(weights), *files]
     output = None if out is None else OutputFolder(out, KIND, ["result.json", "pupils.png"], inputs=sources)
     with progress("Tracking", len(recordings)) as advance:
-        tracked = [track(finder, each) for each in advancing(recordings, advance)]
-    found, failures = _calibrate(tracked, (each.open_centre_px for each in tracked), targets)
+        tracked, signals = zip(
+            *(_tracked(finder, each) for each in advancing(recordings, advance)), strict=True
+        )
+    found, failures = _calibrate(tracked, signals, targets)
     if failures:
         raise InputError(failures[0])
     # A recording may have targets and no labelled pupils, and then it only lacks this baseline.

@@ -43,7 +43,7 @@ def write_pupil_sheet(
     places = sorted(range(len(recordings)), key=lambda at: at not in gazes)[:_MOST_ROWS]
     with styled():
         figure = new_figure(0.3 + 1.35 * len(places))
-        figure.suptitle("Circles are the labels. Crosses and dots are pupil-net's, in int8.")
+        figure.suptitle("Circles are the labels. Crosses and dots are the tracker's.")
         rows = figure.subplots(len(places), _FRAMES + 1, squeeze=False, width_ratios=[1] * _FRAMES + [1.6])
         for row, at in zip(rows, places, strict=True):
             for axes in row:

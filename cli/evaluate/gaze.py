@@ -12,7 +12,7 @@ from foveate.cli.terminal.pupil_table import print_pupil_evaluation
 
 def command(
     weights: Annotated[
-        str, typer.Option(metavar="W", help="A shipped name, a file, or the folder of a training run.")
+        str, typer.Option(metavar="W", help="Shipped weights, a training run, an .onnx file or a factory.")
     ] = "gt-vit-int8",
     data: Annotated[
         Path | None,
@@ -24,13 +24,13 @@ def command(
     ] = None,
     calibration_targets: Annotated[
         str | None,
-        typer.Option(metavar="A,B,C", help="The targets that calibrate pupil-net. The default is 0,2,4,6,8."),
+        typer.Option(metavar="A,B,C", help="The targets of a calibration. The default is 0,2,4,6,8."),
     ] = None,
     count: Annotated[int, typer.Option(help="Test eyes to score GT-ViT on.")] = 500,
     seed: Annotated[int, typer.Option(help="Decides the eyes that are drawn.")] = 0,
     out: OutOption = Path("out/evaluate-gaze"),
 ) -> None:
-    """Measure the gaze error of GT-ViT or pupil-net on held-out eyes.
+    """Measure the gaze error of GT-ViT, pupil-net or your own tracker on held-out eyes.
 
     Example: foveate evaluate gaze --weights out/gaze --count 1000
     """

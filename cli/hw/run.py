@@ -10,14 +10,14 @@ import typer
 from foveate import analysis
 from foveate.analysis.results.metrics import metric_label
 from foveate.cli.options import ConfigOption, OutOption, SetOption
-from foveate.cli.terminal.tables import print_table
+from foveate.cli.terminal.tables import print_notes, print_table
 
 
 def _print_layers(frames: list[dict[str, Any]], pes: int) -> None:
-    """Prints each layer's cycles, summed over the frames and over GT-ViT's blocks."""
+    """Prints each layer's cycles, summed over the frames and over a transformer's blocks."""
     totals: dict[str, Counter[str]] = {}
     for layer in (layer for frame in frames for layer in frame["layers"]):
-        for name in (re.sub(r"^gt_vit\.(blocks\.)?\d+\.", "gt_vit.", layer["layer"]), ""):
+        for name in (re.sub(r"^(gt_vit|segmenter)\.(blocks\.)?\d+\.", r"\1.", layer["layer"]), ""):
             totals.setdefault(name, Counter()).update(
                 {key: layer[key] for key in ("cycles", "model_cycles", "macs")}
             )
@@ -42,8 +42,10 @@ def _print_frame(number: int, frame: dict[str, Any]) -> None:
     print(
         f"Frame {number}: gaze {frame['gaze'][0]},{frame['gaze'][1]}; {tokens}; "
         f"{frame['reason']}, so {decision}. The array is "
-        f"{frame['gt_vit_utilization']:.1%} in use over GT-ViT."
+        f"{frame['gt_vit_utilization']:.1%} in use over the tracker."
     )
+    if frame["mask_pixels"] is not None:
+        print(f"  The mask has {frame['mask_pixels']:,} pixels, and its class is {frame['label']}.")
     for problem in frame["mismatches"]:
         print(f"  Mismatch: {problem}")
     if frame["first_late"]:
@@ -64,9 +66,9 @@ def command(
     seed: Annotated[int, typer.Option(help="Decides rendered eyes, sensor noise and seeded weights.")] = 0,
     out: OutOption = Path("out/hw-run"),
 ) -> None:
-    """Run ESNet on the accelerator's RTL, and compare it with the integer reference and the cycle model.
+    """Run a design's networks on the RTL, and compare them with the integer reference and the cycle model.
 
-    Example: foveate hw run photo.jpg --eye eye.png --set accelerator.activation_kib=512
+    Example: foveate hw run photo.jpg --eye eye.png --set placement.segmentation=acc
     """
     result = analysis.run_on_rtl(
         images or (),
@@ -87,6 +89,7 @@ def command(
     for number, frame in enumerate(result["frames"]):
         _print_frame(number, frame)
     print("Weights: " + "; ".join(f"{part}, {name}" for part, name in result["weights"].items()) + ".")
+    print_notes(result["notes"])
     print(
         f"{result['mismatches']} mismatches in {result['instructions']:,} instructions, "
         f"at {result['cycles_per_second']:,.0f} cycles a second. Result: {out / 'result.json'}"

@@ -6,7 +6,7 @@ from typing import Any
 from foveate.analysis.results.metrics import metric_label
 from foveate.cli.terminal.tables import print_table
 
-_ROWS = {"pruned": "GT-ViT, pruned", "unpruned": "GT-ViT, all tokens", "constant": "Constant"}
+_ROWS = {"pruned": "Pruned", "unpruned": "All tokens", "constant": "Constant"}
 
 
 def print_gaze_errors(result: Mapping[str, Any]) -> None:

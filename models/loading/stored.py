@@ -33,6 +33,10 @@ def find_weights(name: str | Path) -> Path:
     raise InputError(f"{str(name)!r} is neither a file nor shipped weights; {suggest(str(name), shipped)}")
 
 
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
+
+
 def arrays_of(module: "nn.Module", *, half: bool = False) -> Arrays:
     """The module's state. With `half`, its matrices are float16; vectors are small, and keep their range."""
     return {

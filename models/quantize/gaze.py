@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import nn
 
-from foveate.configs.errors import InputError
 from foveate.hw.compiler.esnet.tracking import gaze_graph_of
 from foveate.hw.compiler.graph.graph import Graph
 from foveate.hw.compiler.numbers.values import Array
 from foveate.hw.compiler.passes.quantize import quantize
+from foveate.models.gaze.own_tracker import check_gaze_outputs
 from foveate.models.sampling.sampler import Size
 
 
@@ -29,8 +29,7 @@ def quantize_gaze(
     from foveate.models.importer.export import import_module
 
     imported = import_module(network, [(1, 1, eye[1], eye[0])], name)
-    if [layout.shape for layout in imported.output_layouts.values()] != [(1, 2)]:
-        raise InputError(f"{name} must return one N×2 tensor")
+    check_gaze_outputs(name, (layout.shape for layout in imported.output_layouts.values()))
     images = [] if eyes is None else list(eyes)
 
     def samples() -> Iterator[dict[str, Array]]:

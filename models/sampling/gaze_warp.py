@@ -23,4 +23,5 @@ def gaze_warp(gaze: Tensor, *, frame: Size, sample: Size, fovea: float | Tensor 
         return (at + a * torch.sinh(first + (last - first) * shares)) * (cells / pixels) - 0.5
 
     columns, rows = (axis(gaze[:, [i]].double(), frame[i], sample[i]) for i in (0, 1))
-    return torch.stack(torch.broadcast_tensors(rows[:, :, None], columns[:, None]), dim=-1)
+    shape = len(gaze), sample[1], sample[0]
+    return torch.stack([rows[:, :, None].expand(shape), columns[:, None].expand(shape)], dim=-1)

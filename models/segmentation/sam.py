@@ -52,7 +52,7 @@ class Sam:
         # The counter does not see into the fused attention of a CPU.
         with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
             self.masks_at(Image.new("RGB", (2, 2)), [(1.0, 1.0)])
-        return counter.get_total_flops() // 2
+        return int(counter.get_total_flops()) // 2
 
     def _scale(self, photo: Image.Image) -> Tensor:
         return self.side_px / torch.tensor(photo.size)
@@ -64,7 +64,7 @@ class Sam:
         masks = []
         with mixed_precision(image.device):
             embeddings = self._model.get_image_embeddings(image)
-            for some in prompts.split(_PROMPTS_AT_ONCE):
+            for some in torch.split(prompts, _PROMPTS_AT_ONCE):
                 result = self._model(
                     image_embeddings=embeddings, multimask_output=kind == "input_points", **{kind: some[None]}
                 )

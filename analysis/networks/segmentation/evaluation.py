@@ -131,10 +131,12 @@ def evaluate(
                 tracker.estimated if tracker else partial(_with_gaze_error, row.error_deg, view_deg, seed)
             )
             entries = advancing(dataset.entries, advance)
-            for *seen, score in row.finder.scored(entries, min_area=min_area, seed=seed, track=track):
+            for photo, case, found, score in row.finder.scored(
+                entries, min_area=min_area, seed=seed, track=track
+            ):
                 row.scores.append(score)
                 if row is rows[0] and output:
-                    examples.offer(*seen, score)
+                    examples.offer(photo, case, found, score)
             if not row.scores:
                 raise InputError(f"{annotations}: no object has at least {min_area:g} px²")
 

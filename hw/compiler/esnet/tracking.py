@@ -36,7 +36,7 @@ class SaccadeLayers(NamedTuple):
     head: IntegerLayer
 
 
-def _converted(b: GraphBuilder, value: Value, wanted: NumberFormat) -> Value:
+def converted(b: GraphBuilder, value: Value, wanted: NumberFormat) -> Value:
     """The value in another format. One of the two must have no zero point."""
     ratio = np.squeeze(value.numbers.step / wanted.step)
     offset = np.squeeze(wanted.zero) - np.rint(np.squeeze(value.numbers.zero) * ratio).astype(int)
@@ -51,10 +51,10 @@ def gaze_graph_of(network: Graph, eye: Size) -> Graph:
     """
     b, ((name, image),) = GraphBuilder(), network.inputs.items()
     b.layer = "input"
-    pixels = _converted(b, b.input("eye", *eye[::-1], PIXELS), image.numbers)
+    pixels = converted(b, b.input("eye", *eye[::-1], PIXELS), image.numbers)
     (angles,) = b.include(network, {name: b.add(Rearrange.reshape(*image.shape[:2]), pixels)}).values()
     b.layer = b.nodes[-1].layer
-    b.outputs["angles"] = _converted(b, b.add(Rearrange.reshape(1, 2), angles), ANGLES)
+    b.outputs["angles"] = converted(b, b.add(Rearrange.reshape(1, 2), angles), ANGLES)
     return b.graph()
 
 
@@ -97,11 +97,13 @@ def add_saccade_step(b: GraphBuilder, network: SaccadeLayers, angles: Value) -> 
 def add_tracking(b: GraphBuilder, gaze: Graph, saccade: SaccadeLayers, settings: ESNetSettings) -> None:
     """Adds the half that reads `eye`.
 
-    It gives `angles`, the gaze `point` in the frame's pixels, `saccade_logit` and the token lists.
+    It gives `angles`, the gaze `point` in the frame's pixels, `saccade_logit`, the token lists and any other
+    output of the gaze graph.
     """
     eye = b.input("eye", *gaze.inputs["eye"].shape[:2], PIXELS)
-    angles = b.include(gaze, {"eye": eye}, GAZE_LAYERS)["angles"]
-    b.outputs |= token_lists(gaze)
+    outputs = dict(b.include(gaze, {"eye": eye}, GAZE_LAYERS))
+    angles = outputs.pop("angles")
+    b.outputs |= outputs | token_lists(gaze)
     b.outputs["saccade_logit"] = add_saccade_step(b, saccade, angles)
     scale = Scale.nearest(GAZE_STEP_DEG * settings.frame[0] / settings.field_of_view_deg)
     to_pixels = IntegerEpilogue(scale, offset=np.array(settings.frame) // 2)

@@ -10,11 +10,11 @@ from torch import Tensor
 from foveate.formats.images.photo import Letterbox, read_photo, sample_photo_paths
 from foveate.hw.compiler.graph.evaluation import Executor, evaluate
 from foveate.hw.compiler.passes.quantize import quantize
+from foveate.models.importer.graph_network import GraphNetwork
 from foveate.models.importer.imported import ImportedNetwork
 from foveate.models.lowering.pooling import SeparablePooling
 from foveate.models.sampling.gaze_warp import gaze_warp
 from foveate.models.sampling.sampler import sample_nearest, uniform_grid
-from foveate.models.segmentation.finished.graph_network import GraphNetwork
 from foveate.models.segmentation.inference import unit_image
 from foveate.models.segmentation.segmenter import Segmenter
 from foveate.models.segmentation.solonet import SOLONet

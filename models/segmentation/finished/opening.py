@@ -10,7 +10,7 @@ from foveate.configs.errors import InputError
 from foveate.configs.schema import WorkloadConfig
 from foveate.formats.storage.digests import digest, files_digest
 from foveate.formats.storage.weights import read_card
-from foveate.models.loading.stored import arrays_of, find_weights
+from foveate.models.loading.stored import arrays_of, find_weights, is_onnx
 from foveate.models.loading.user_network import load_network
 from foveate.models.lowering.execute import seeded
 from foveate.models.sampling.sampler import Size
@@ -32,7 +32,7 @@ def open_segmenter(name: str | Path, sample: Size, *, trusted_backbone: str | No
     if _names_factory(name):
         return factory_segmenter(str(name), sample)
     path = find_weights(name)
-    if path.suffix.lower() == ".onnx":
+    if is_onnx(path):
         return onnx_segmenter(str(name), path, sample)
     if read_card(path, KIND, GRAPHS_KIND)["kind"] == GRAPHS_KIND:
         return load_graphs(str(name), path)

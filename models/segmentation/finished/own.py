@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from foveate.configs.draft import SEGMENTER_KEY
 from foveate.configs.errors import InputError, written_shapes
+from foveate.models.importer.graph_network import GraphNetwork
 from foveate.models.loading.user_network import blaming_network, load_network
 from foveate.models.lowering.execute import seeded
 from foveate.models.lowering.features import tensors_in
 from foveate.models.sampling.sampler import Sampler, Size
-from foveate.models.segmentation.finished.graph_network import GraphNetwork
 from foveate.models.segmentation.planes import STANDARD_PLANES, input_planes
 from foveate.models.segmentation.segmenter import Architecture, Segmenter
 from foveate.models.segmentation.solonet import SOLONet

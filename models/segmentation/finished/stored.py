@@ -10,12 +10,12 @@ from torch import Tensor
 from foveate.formats.storage.weights import Arrays, read_weights, write_weights
 from foveate.hw.compiler.graph.pair_storage import load_pair, store_pair
 from foveate.hw.compiler.passes.quantize import Quantization
+from foveate.models.importer.graph_network import GraphNetwork
 from foveate.models.importer.imported import ImportedNetwork
 from foveate.models.importer.layout import Layout
 from foveate.models.loading.stored import arrays_of, blaming_file, load_arrays
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.sampling.sampler import Sampler, Size
-from foveate.models.segmentation.finished.graph_network import GraphNetwork
 from foveate.models.segmentation.planes import ALL_PLANES, input_planes
 from foveate.models.segmentation.segmenter import Architecture, Segmenter
 from foveate.models.segmentation.solonet import SOLONet

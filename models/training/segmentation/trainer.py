@@ -73,7 +73,7 @@ def initial_network(architecture: Architecture, *, initial: str | Segmenter, see
     if isinstance(initial, Segmenter):
         _continue_from(initial, network, architecture)
     elif initial not in ("pretrained", "random"):
-        _load_backbone(network.segmentation.backbone, Path(initial))
+        _load_backbone(network.segmentation.get_submodule("backbone"), Path(initial))
     return network
 
 
@@ -137,7 +137,7 @@ def train(
         return segmentation_loss(network, Collage(pool_at(step * batch), batch, architecture.frame))
 
     segmentation = network.segmentation
-    pretrained = [value for value in segmentation.backbone.parameters() if value.ndim > 1]
+    pretrained = [value for value in segmentation.get_submodule("backbone").parameters() if value.ndim > 1]
     # Adam's steps ignore a weight's size, which differs tenfold between published backbones.
     size = float(torch.cat([value.detach().flatten() for value in pretrained]).std()) if pretrained else 0
     others = [value for value in segmentation.parameters() if not any(value is old for old in pretrained)]
