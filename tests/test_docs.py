@@ -91,7 +91,7 @@ def test_the_manuals_files_load(tmp_path):
     assert read_sweep(path).points.count == 2 * 3 * 3 * 3 * 2 * 2
     for text in blocks("reference/config.md", "yaml"):
         path.write_text(text)
-        assert load_config(path) != load_config()
+        assert load_config(path) != load_config("paper")
 
 
 def test_the_manuals_accuracy_and_video_sweeps_load(shared, tmp_path):

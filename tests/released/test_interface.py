@@ -20,6 +20,23 @@ from foveate.models.loading.stored import find_weights
 
 RELEASED = json.loads((Path(__file__).parent / "files/interface.json").read_text())
 
+NEW_DEFAULTS = {
+    **{
+        (f"foveate.analysis.{name}", "config"): "realistic"
+        for name in ("run", "stream", "array_cycles", "verilog", "run_on_rtl", "synthesize")
+    },
+    **{
+        (f"foveate {name}", "--config"): "realistic"
+        for name in ("run", "stream", "hw cycles", "hw verilog", "hw run", "hw synth")
+    },
+    ("foveate.configs.load_config", "source"): "realistic",
+    ("foveate.analysis.stream", "scheme"): None,
+    ("foveate stream", "--scheme"): None,
+    ("foveate.analysis.evaluate", "weights"): None,
+    ("foveate evaluate", "--weights"): None,
+}
+"""The defaults that the changelog says have changed."""
+
 
 def plain(value):
     """The value as JSON holds it."""
@@ -62,7 +79,9 @@ def test_a_function_takes_its_released_arguments(name):
     assert released.keys() <= today.keys()
     for argument, shape in released.items():
         if "default" in shape:
-            assert today[argument]["default"] == shape["default"], argument
+            assert today[argument]["default"] == NEW_DEFAULTS.get((name, argument), shape["default"]), (
+                argument
+            )
     assert [new for new in today.keys() - released.keys() if "default" not in today[new]] == []
 
 
@@ -76,7 +95,8 @@ def test_a_command_takes_its_released_arguments_and_flags(name):
     command = reduce(lambda group, word: group.commands[word], name.split()[1:], get_command(app))
     released, today = RELEASED["commands"][name], parameters_of(command)
     for flag, shape in released["flags"].items():
-        assert still_accepts(today["flags"][flag], shape), flag
+        default = NEW_DEFAULTS.get((name, flag), shape["default"])
+        assert still_accepts(today["flags"][flag], shape | {"default": default}), flag
     count = len(released["arguments"])
     for now, then in zip(today["arguments"][:count], released["arguments"], strict=True):
         assert still_accepts(now, then)

@@ -104,7 +104,6 @@ def evaluate(
     source = "realistic" if config is None else config
     design = load_config(source, overrides)
     opened = partial(open_segmenter, sample=design.workload.sample, trusted_backbone=backbone)
-    dataset = read_dataset(Path(annotations), None if images is None else Path(images))
     errors = list(dict.fromkeys(map(float, gaze_errors_deg))) or [gaze_error.gaze_error_deg(design)]
     finders: list[ObjectFinder]
     if is_design:
@@ -118,6 +117,7 @@ def evaluate(
     finders += [WeightsFinder(opened(name), target) for name in listed(baselines)]
     finders += [SamFinder(sam)] if sam else []
     tracker = None if gaze_weights is None else RenderedGaze(gaze_weights, seed=seed)
+    dataset = read_dataset(Path(annotations), None if images is None else Path(images))
     files = ["result.json", "instances.csv", "examples.png", *figure_files(PLOT_NAME) * (len(errors) > 1)]
     inputs = [annotations, weights, *listed(baselines), gaze_weights, *config_files(source, overrides)]
     output = None if out is None else OutputFolder(out, KIND, files, inputs=inputs)

@@ -54,7 +54,7 @@ def test_the_shipped_profiles_are_the_fit_from_empty_curves_without_the_predicti
     result = calibrate([write(tmp_path, "\n".join(lines)), HRNET_TABLE], overrides=empty)
     assert len(result["fit"]) == 24 + 4
     assert result["warnings"] == []
-    for device, shipped in load_config().devices:
+    for device, shipped in load_config("paper").devices:
         assert curves(result["profiles"][device]) == pytest.approx(curves(shipped.model_dump()), rel=1e-3)
 
 

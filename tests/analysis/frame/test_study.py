@@ -100,7 +100,7 @@ def test_the_full_map_takes_the_specs_25_ms(result):
 
 
 def test_samples_gather_at_the_gaze_on_every_lvis_photo(shared):
-    config, photos = load_config(), sorted((shared / "data/lvis-sample/images").iterdir())
+    config, photos = load_config("paper"), sorted((shared / "data/lvis-sample/images").iterdir())
     assert len(photos) == 62
     for photo in photos:
         width, height = Image.open(photo).size

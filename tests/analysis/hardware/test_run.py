@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+from own_segmenters import disc_area, write_segmenter
 from PIL import Image
 from programs import SMALL
 
@@ -30,13 +31,31 @@ def test_frames_run_and_reuse_with_no_mismatch(foveate, tmp_path):
     assert (code, result["mismatches"], result["cycles"]) == (0, 0, result["model_cycles"])
     assert [frame["reused"] for frame in result["frames"]] == [False, False, True]
     assert [frame["reason"] for frame in result["frames"][:2]] == ["first_frame", "view_changed"]
-    assert result["weights"] == {"gaze": "seeded", "saccade": "saccade-30hz", "saliency": "solonet-r18"}
+    assert result["weights"] == {"gaze": "seeded", "saccade": "saccade-30hz", "saliency": "solonet-vit"}
     layers = pd.read_csv(tmp_path / "o/layers.csv")
     assert (
         layers["cycles"].sum() == result["cycles"] == sum(sum(f["units"].values()) for f in result["frames"])
     )
     assert layers["cycles"].equals(layers["model_cycles"])
     assert "gt_vit.mlp" in printed and "gaze, seeded" in printed
+
+
+def test_pupil_net_and_a_segmenter_run_on_the_rtl(tmp_path):
+    Image.new("RGB", (96, 96), "grey").save(tmp_path / "grey.png")
+    keys = KEYS | {
+        "workload.tracker": "pupil-net",
+        "workload.segmenter": write_segmenter(tmp_path / "disc.onnx"),
+    }
+    result = run_on_rtl(tmp_path / "grey.png", frames=2, overrides=keys | {"placement.segmentation": "acc"})
+    first, second = result["frames"]
+    assert (result["mismatches"], result["cycles"]) == (0, result["model_cycles"])
+    assert (result["weights"]["gaze"], second["reused"]) == ("pupil-net", True)
+    disc = disc_area(result["config"]["workload"]["frame"])
+    assert first["mask_pixels"] == second["mask_pixels"] == pytest.approx(disc, rel=0.3)
+    ran = [
+        any(layer["layer"].startswith("segmenter.") for layer in each["layers"]) for each in (first, second)
+    ]
+    assert ran == [True, False]
 
 
 def test_a_mismatch_names_the_first_instruction_that_differs(foveate, tmp_path, monkeypatch):
@@ -85,6 +104,13 @@ def test_the_shipped_esnet_on_three_inputs_that_prune_differently():
     ] * 3
     assert len({tuple(frame["tokens"]) for frame in frames}) == 3
     assert all(len(frame["tokens"]) == 7 and frame["gt_vit_utilization"] >= 0.85 for frame in frames)
+
+
+@pytest.mark.full
+def test_pupil_net_and_solonet_vit_whole():
+    result = run_on_rtl(overrides={"workload.tracker": "pupil-net", "placement.segmentation": "acc"})
+    assert (result["mismatches"], result["cycles"]) == (0, result["model_cycles"])
+    assert result["frames"][0]["mask_pixels"] > 0
 
 
 @pytest.mark.full

@@ -17,7 +17,7 @@ from foveate.hw.eda.modules import copies_under, modules_of
 from foveate.hw.isa.machine import Machine
 
 LIBRARY = b'/* { */ library ("tiny") { cell (DFF) { ff (IQ, IQN) {} } cell (BUF_X1) {} cell ("BUF_X2") {} }'
-PAPER, TABLE = load_config(), shipped_table()
+PAPER, TABLE = load_config("paper"), shipped_table()
 
 
 def test_the_presets_constants_are_the_shipped_tables():

@@ -8,7 +8,11 @@ from oracle.layers import rebuild
 from PIL import Image
 
 from foveate.analysis import evaluate, evaluate_gaze, run
+from foveate.analysis.networks.segmentation.finders import WeightsFinder
+from foveate.analysis.networks.segmentation.held_out import held_out_scores
+from foveate.analysis.workload.gaze_error import MEASURED_ERRORS_DEG
 from foveate.configs import InputError, load_config
+from foveate.formats.datasets import read_dataset
 from foveate.formats.images.photo import Letterbox
 from foveate.formats.storage.weights import read_weights
 from foveate.hw.compiler.esnet.frame import esnet_graph, frame_inputs, frame_outputs
@@ -20,6 +24,7 @@ from foveate.models.gaze.eyes.renderer import rendered_eyes
 from foveate.models.gaze.field_of_view import to_pixels
 from foveate.models.integer_esnet import integer_esnet
 from foveate.models.loading.stored import SHIPPED, find_weights
+from foveate.models.segmentation.finished.opening import open_segmenter
 
 
 def eye_pixels(*gaze_deg):
@@ -31,8 +36,8 @@ def coco(shared):
     return shared / "data/coco-scenes/annotations/instances_val2017.json", shared / "data/coco-scenes/val2017"
 
 
-def test_they_fit_in_30_mb():
-    assert 10e6 < sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) <= 30e6
+def test_they_fit_in_50_mb():
+    assert 10e6 < sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) <= 50e6
 
 
 def test_the_trained_preset_costs_the_network_that_makes_the_mask(tmp_path):
@@ -42,8 +47,32 @@ def test_the_trained_preset_costs_the_network_that_makes_the_mask(tmp_path):
     assert (result["mask"]["notes"], result["mask"]["pixels"]) == ([], mask.sum())
     assert mask[y, x] and mask.mean() < 0.6
     note = "comes from resnet18 at 80×80, not from the network whose cost is shown, hrnet-w32 at 120×120"
-    run(schemes=["solo"], out=tmp_path)
+    run(config="paper", schemes=["solo"], out=tmp_path)
     assert note in (tmp_path / "report.html").read_text()
+
+
+def test_the_default_design_costs_the_network_that_makes_the_mask(tmp_path):
+    result = run(out=tmp_path)
+    mask, (x, y) = np.asarray(Image.open(tmp_path / "mask.png")), result["scene"]["gaze_in_frame"]
+    assert (result["mask"]["weights"], result["mask"]["label"], result["mask"]["notes"]) == (
+        "solonet-vit",
+        "person",
+        [],
+    )
+    assert mask[int(y), int(x)] and mask.mean() < 0.6
+    macs = open_segmenter("solonet-vit", (1, 1)).integer.graph.macs
+    assert {scheme["networks"][-1]["macs"] for scheme in result["schemes"].values()} == {macs}
+    assert 2e9 < macs <= 3e9
+
+
+def test_solonet_vit_finds_objects_in_int8_as_in_float(coco):
+    entries, segmenter = read_dataset(*coco).entries[:4], open_segmenter("solonet-vit", (1, 1))
+    exact, rounded = (
+        held_out_scores(WeightsFinder(segmenter, torch.device("cpu"), int8=int8), entries)["b_iou"]
+        for int8 in (False, True)
+    )
+    assert exact > 0.35
+    assert rounded == pytest.approx(exact, abs=0.02) and rounded != exact
 
 
 def test_a_run_takes_its_gaze_from_an_eye(tmp_path):
@@ -96,6 +125,18 @@ def test_gaze_error_on_held_out_shapes():
 
 
 @pytest.mark.full
-def test_int8_costs_at_most_a_hundredth_of_b_iou(coco):
-    exact, rounded = (evaluate(*coco, min_area=256, int8=int8)["b_iou"] for int8 in (False, True))
+@pytest.mark.parametrize("weights", ["solonet-r18", "solonet-vit"])
+def test_int8_costs_at_most_a_hundredth_of_b_iou(coco, weights):
+    exact, rounded = (
+        evaluate(*coco, weights=weights, min_area=256, int8=int8)["b_iou"] for int8 in (False, True)
+    )
     assert rounded >= exact - 0.01
+
+
+@pytest.mark.full
+def test_the_tracked_gaze_errors_are_the_measured_ones(shared):
+    measured = {
+        "pupil-net": evaluate_gaze(weights="pupil-net", data=shared / "data/near-eye")["mean_error_deg"],
+        "gt-vit-int8": evaluate_gaze(count=200)["pruned"]["mean_deg"],
+    }
+    assert measured == pytest.approx(MEASURED_ERRORS_DEG, abs=0.01)

@@ -7,10 +7,11 @@ import onnx
 import pandas as pd
 import pytest
 import yaml
+from near_eye_files import write_near_eye
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from foveate.analysis import run, stream, sweep
+from foveate.analysis import evaluate_gaze, run, stream, sweep
 from foveate.analysis.sweeps.findings.best import config_yaml
 from foveate.analysis.workload.builder import graph_call, make_graph
 from foveate.configs import InputError, load_config
@@ -27,6 +28,16 @@ PUPIL_NET_MACS = (
     + (12**2 * 16**3 + 16)
     + 4
 )
+
+DARK_SPOT = """
+import torch
+
+class Tracker(torch.nn.Module):
+    def forward(self, eye):
+        dark = (eye[:, 0] < eye.min() + 0.1).float()
+        places = torch.linspace(-1, 1, eye.shape[2])
+        return torch.stack([dark.sum(axis) @ places for axis in (1, 2)], 1) / dark.sum()
+"""
 
 
 def write_onnx(path, shape=("N", 1, "H", "W"), outputs=2, channels=4):
@@ -120,6 +131,17 @@ def test_a_tracker_costs_the_same_in_a_run_a_sweep_and_a_stream(tmp_path):
     assert streamed["stages"]["esnet"]["total_energy_mj"] == pytest.approx(esnet["energy_mj"])
 
 
+def test_a_users_tracker_is_scored_as_it_is(tmp_path, monkeypatch):
+    (tmp_path / "dark_spot.py").write_text(DARK_SPOT)
+    monkeypatch.syspath_prepend(tmp_path)
+    write_near_eye(tmp_path / "eyes")
+    result = evaluate_gaze(weights="dark_spot:Tracker", data=tmp_path / "eyes", out=tmp_path / "out")
+    assert result["mean_error_deg"] < 1 and result["pupil_error_px"] is None
+    # Its answers are within a degree of straight ahead, so it is as good as a constant until it is calibrated.
+    rendered = evaluate_gaze(weights="dark_spot:Tracker", count=8)
+    assert rendered["unpruned"]["mean_deg"] == pytest.approx(rendered["constant"]["mean_deg"], abs=1.5)
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -129,7 +151,8 @@ def test_a_tracker_costs_the_same_in_a_run_a_sweep_and_a_stream(tmp_path):
         ("run --set workload.tracker=saccade-30hz", "holds saccade weights"),
         ("run --set workload.tracker=gt-vit-int8 --set eye_camera.sensor.pixels=[96,96]", "takes a 224×224"),
         ("run --set workload.tracker=pupil-net --eye eye.png", "workload.tracker costs pupil-net"),
-        ("hw run --set workload.tracker=pupil-net", "workload.tracker is pupil-net"),
+        ("hw run --set workload.tracker=three.onnx", "of 1×2, but gives 1×3"),
+        ("evaluate gaze --weights rgb.onnx", "of 1×1×H×W, but takes 1×3×32×32"),
         ("sweep s.yaml --set workload.tracker=pupil-net", "replaces workload.tracker"),
     ],
 )

@@ -29,7 +29,7 @@ from foveate.hw.reference.executor import execute
 from foveate.hw.reference.reuse import ReuseReason
 from foveate.hw.reference.schedule import SensorLayout
 
-PAPER = load_config()
+PAPER = load_config("paper")
 MACHINE, LAYOUT = Machine.of(PAPER.accelerator), SensorLayout.from_config(PAPER)
 VIT = GazeShape((224, 224), 384, 6, 1536, (197, 189, 180, 172, 163, 155, 146, 138), True, 32)
 SALIENCY = PlanShape((120, 120), ((3, 1, 4, 96), (3, 3, 96, 96), (3, 9, 96, 96), (1, 1, 96, 1)), False)

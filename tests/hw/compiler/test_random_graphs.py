@@ -16,7 +16,7 @@ from foveate.hw.isa.machine import Machine, MemoryTiming
 from foveate.hw.reference.executor import execute
 from foveate.hw.reference.schedule import SensorLayout
 
-LAYOUT, DRAM = SensorLayout.from_config(load_config()), MemoryTiming(100, 1280)
+LAYOUT, DRAM = SensorLayout.from_config(load_config("paper")), MemoryTiming(100, 1280)
 MACHINES = [
     Machine(rows=rows, cols=cols, double_buffer=True, weight_kib=weight_kib, activation_kib=activation_kib)
     for rows, cols, weight_kib, activation_kib in [

@@ -16,8 +16,8 @@ from foveate.hw.reference.schedule import SensorLayout
 from foveate.models.importer.convert import import_model
 
 MACHINE = Machine(rows=16, cols=16, double_buffer=True, weight_kib=512, activation_kib=2048)
-DRAM = MemoryTiming.of(load_config().dram, 1000)
-LAYOUT = SensorLayout.from_config(load_config())
+DRAM = MemoryTiming.of(load_config("paper").dram, 1000)
+LAYOUT = SensorLayout.from_config(load_config("paper"))
 
 
 def normal(*shape, scale=1.0):

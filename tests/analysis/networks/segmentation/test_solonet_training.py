@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from disc_photos import write_discs
+from PIL import Image
 
 from foveate.analysis import evaluate, run, train_solonet
 from foveate.configs import InputError
 from foveate.formats.storage.weights import read_weights
 from foveate.models.segmentation.segmenter import load_segmenter
 from foveate.models.training import loop
+from foveate.models.training.segmentation import pool
 from foveate.models.training.segmentation import trainer as segmentation
 from foveate.models.workloads import architecture_macs
 
@@ -24,31 +26,6 @@ def tiny():
 """
 TINY = "disc_nets:tiny"
 SIZES = {"workload": {"frame": [96, 96], "sample": [16, 16], "saliency_channels": 2, "backbone": TINY}}
-
-
-def write_discs(folder, count, seed):
-    rng, images, annotations = np.random.default_rng(seed), [], []
-    folder.mkdir()
-    for number in range(count):
-        photo = Image.new("RGB", (96, 72), "grey")
-        for category, (colour, left) in enumerate([("red", 0), ("blue", 48)], start=1):
-            centre, radius = (left + rng.uniform(20, 28), rng.uniform(22, 50)), rng.uniform(11, 20)
-            ring = (
-                (centre + radius * np.array([[np.cos(a), np.sin(a)] for a in np.arange(0, 6.28, 0.3)]))
-                .ravel()
-                .tolist()
-            )
-            ImageDraw.Draw(photo).polygon(ring, fill=colour)
-            annotations.append(
-                {"id": len(annotations), "image_id": number, "category_id": category, "segmentation": [ring]}
-            )
-        photo.save(folder / f"{seed}-{number}.png")
-        images.append({"id": number, "file_name": f"{seed}-{number}.png", "width": 96, "height": 72})
-    categories = [{"id": 1, "name": "red"}, {"id": 2, "name": "$blue^"}]
-    (folder / "a.json").write_text(
-        json.dumps({"images": images, "annotations": annotations, "categories": categories})
-    )
-    return folder / "a.json", folder
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +145,7 @@ def test_a_run_uses_the_weights_at_another_size_and_says_so(trained, unseen):
 
 @pytest.mark.parametrize("pool_photos", [100, 3])
 def test_a_resumed_run_ends_as_an_unbroken_one(discs, tmp_path, monkeypatch, pool_photos):
-    monkeypatch.setattr(segmentation, "POOL_PHOTOS", pool_photos)
+    monkeypatch.setattr(pool, "POOL_PHOTOS", pool_photos)
     monkeypatch.setattr(segmentation, "_POOL_OBJECTS", 8)
     train(discs, tmp_path / "whole", steps=6)
     fit, steps = loop.fit, []
