@@ -114,7 +114,7 @@ def test_a_tracker_costs_the_same_in_a_run_a_sweep_and_a_stream(tmp_path):
     esnet = schemes["solo"]["stages"]["esnet"]
 
     (tmp_path / "s.yaml").write_text(
-        "schemes: [solo]\nsweep: {workload.tracker: [pupil-net, null, mine.onnx]}\n"
+        "extends: realistic\nschemes: [solo]\nsweep: {workload.tracker: [pupil-net, null, mine.onnx]}\n"
     )
     write_onnx(tmp_path / "mine.onnx")
     assert sweep(tmp_path / "s.yaml", overrides=SMALL, out=tmp_path / "out", jobs=1)["errors"] == {}
@@ -136,8 +136,9 @@ def test_a_users_tracker_is_scored_as_it_is(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     write_near_eye(tmp_path / "eyes")
     result = evaluate_gaze(weights="dark_spot:Tracker", data=tmp_path / "eyes", out=tmp_path / "out")
-    assert result["mean_error_deg"] < 1 and result["pupil_error_px"] is None
-    # Its answers are within a degree of straight ahead, so it is as good as a constant until it is calibrated.
+    # It finds no blinks, so in one scored frame of five it looks straight ahead, 8° from the target.
+    assert (result["mean_error_deg"], result["pupil_error_px"]) == (pytest.approx(8 / 5, abs=0.1), None)
+    # Its answers are within a degree of straight ahead, so uncalibrated it is as good as a constant.
     rendered = evaluate_gaze(weights="dark_spot:Tracker", count=8)
     assert rendered["unpruned"]["mean_deg"] == pytest.approx(rendered["constant"]["mean_deg"], abs=1.5)
 

@@ -9,7 +9,7 @@ from foveate.models.segmentation.planes import input_planes
 
 
 def test_two_samples_a_side_by_hand():
-    # With a = 10 px and the gaze in the middle of 200 px, u runs over ±asinh(10), and the samples are halfway.
+    # With a = 10 px and the gaze in the middle of 200 px, u runs over ±asinh(10). The samples are halfway.
     grid = gaze_warp(torch.tensor([[100.0, 50.0]]), frame=(200, 100), sample=(2, 2), fovea=0.1)
     y, x = frame_positions(grid, (200, 100))
     across, down = (10 * math.sinh(math.asinh(reach) / 2) for reach in (10, 5))
