@@ -40,6 +40,8 @@ def measure(folder, *options):
         "clip.mp4",
         "--gaze",
         "gaze.csv",
+        "--config",
+        "paper",
         *options,
     ]
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
