@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from foveate import analysis
-from foveate.analysis.frame.summary import area_note, flags, headline, memory_rows
+from foveate.analysis.frame.summary import (
+    area_note,
+    flags,
+    focus_scheme,
+    headline,
+    memory_rows,
+    network_notes,
+)
 from foveate.analysis.results.metrics import TOTALS, metric_label
 from foveate.analysis.results.wording import rounded
 from foveate.cli.options import ConfigOption, OutOption, SchemesOption, SetOption
@@ -34,7 +41,7 @@ def command(
 ) -> None:
     """Simulate one frame of every scheme, and write a report.
 
-    Example: foveate run photo.jpg --gaze 320,240 --config realistic --set mipi.lanes=4
+    Example: foveate run photo.jpg --gaze 320,240 --schemes solo,gaze+acc --set mipi.lanes=4
     """
     result = analysis.run(
         image, gaze=gaze, eye=eye, config=config, overrides=overrides or (), schemes=schemes, out=out
@@ -53,6 +60,7 @@ def command(
     mask = result["mask"]
     print(f"{mask['weights']} finds {mask['pixels']:,} pixels at the gaze, and calls them {mask['label']}.\n")
     notes = [*mask["notes"], *(result["eye"]["notes"] if result["eye"] else ()), area_note(result["config"])]
+    notes += [*result["notes"], *network_notes(frames[focus_scheme(frames)])]
     if memory := result["memory"]:
         title = "Visual memory: {encoder} on the {placement}".format(**result["config"]["memory"])
         print_table([title, "Ours", "The ε-net paper"], memory_rows(memory))

@@ -2,16 +2,31 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from foveate import analysis
-from foveate.analysis.results.metrics import headline_metrics
+from foveate.analysis.results.metrics import IOUS, headline_metrics
 from foveate.analysis.results.wording import rounded
 from foveate.cli.options import SetOption
 from foveate.cli.terminal.tables import print_table
 from foveate.configs.lookup import SWEEPS, shipped_names
+
+
+def _print_by_scheme(rows: list[dict[str, Any]], columns: list[str]) -> None:
+    """Prints each scheme's own best design, or else its nearest miss, with a column for each scheme."""
+    names = dict.fromkeys([*columns, *(name for name in IOUS[:1] if name in rows[0])])
+    print_table(
+        ["Each scheme's best", *(row["scheme"] + ("" if row["feasible"] else "\n(a miss)") for row in rows)],
+        (
+            [name, *(row[name] if isinstance(row[name], str) else rounded(row[name], 4) for row in rows)]
+            for name in names
+        ),
+    )
+    for row in rows:
+        if row["misses"]:
+            print(f"The nearest miss of {row['scheme']}: {' '.join(row['misses'])}")
 
 
 def command(
@@ -25,6 +40,12 @@ def command(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
     overrides: SetOption = None,
+    annotations: Annotated[
+        Path | None,
+        typer.Option(metavar="JSON", help="Score on these labelled photos, and not the file's scenes."),
+    ] = None,
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of those photos.")] = None,
+    instances: Annotated[int | None, typer.Option(metavar="N", help="The objects to score.")] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Discard the work in the folder; do not resume.")
     ] = False,
@@ -40,7 +61,15 @@ def command(
     out = out or Path("out") / f"sweep-{Path(file).stem}"
     try:
         summary = analysis.sweep(
-            file, out=out, overrides=overrides or (), jobs=jobs, scheduler=scheduler, fresh=fresh
+            file,
+            out=out,
+            overrides=overrides or (),
+            annotations=annotations,
+            images=images,
+            instances=instances,
+            jobs=jobs,
+            scheduler=scheduler,
+            fresh=fresh,
         )
     except KeyboardInterrupt:
         print("Interrupted. The same command, without --fresh, resumes.", file=sys.stderr)
@@ -58,10 +87,10 @@ def command(
     )
     for error, rows in list(summary["errors"].items())[:3]:
         print(f"  {rows:,} invalid: {error}")
+    keys = [key for axis in summary["axes"] for key in axis]
+    asked = [objective["name"] for objective in summary["objectives"]]
+    asked += [name for constraint in summary["constraints"] for name in constraint["columns"]]
     if best := summary["best"]:
-        keys = [key for axis in summary["axes"] for key in axis]
-        asked = [objective["name"] for objective in summary["objectives"]]
-        asked += [name for constraint in summary["constraints"] for name in constraint["columns"]]
         metrics = [name for name in dict.fromkeys([*asked, *headline_metrics(best)]) if name not in keys]
         words = [*keys, "scheme", "bottleneck", *(["weights"] if best.get("weights") else [])]
         settings = [[name, str(best[name])] for name in words]
@@ -77,4 +106,6 @@ def command(
     elif summary["valid_rows"]:
         for constraint in summary["constraints"]:
             print(f"  {constraint['rows']:,} meet {constraint['text']}")
+    if summary["by_scheme"] and (len(summary["schemes"]) > 1 or not best):
+        _print_by_scheme(summary["by_scheme"], [*keys, *asked])
     print(f"Report: {out / 'report.html'}")

@@ -169,4 +169,8 @@ class Draft:
         for keys, message in violations(config):
             latest = next(key for key in reversed(self.places) if key in keys)
             raise InputError(f"{self.places[latest]}: {message}")
-        return config
+        if (view_deg := config.sensor.field_of_view_deg) is None:
+            return config
+        seen_deg = view_deg * config.workload.frame[0] / config.field[0]
+        workload = config.workload.model_copy(update={"field_of_view_deg": seen_deg})
+        return config.model_copy(update={"workload": workload})

@@ -20,7 +20,9 @@ from foveate.configs.sources import Source
 
 CONFIG_FORMAT = 1
 
-ProcessorName = Literal["gpu", "npu", "acc"]
+ProcessorName = Literal["gpu", "npu", "acc", "sensor"]
+ACCELERATORS = ("acc", "sensor")
+"""The processors that are instances of the accelerator, and so run compiled graphs in integers."""
 UplinkEncoding = Literal["full", "delta", "separable"]
 _Node = Annotated[float, Within(7, 180)]
 _Kib = Annotated[int, Within(1, 1 << 20)]
@@ -39,6 +41,7 @@ class SamplerConfig(Section):
     saliency: Annotated[Literal["prior", "trained"], AnyCase]
     prior_peak: Annotated[int, Within(1, 127)]
     prior_width: Annotated[float, Within(0.001, 10)]
+    fovea: Annotated[float, Within(0.001, 10)]
 
 
 class WorkloadConfig(Section):
@@ -50,8 +53,10 @@ class WorkloadConfig(Section):
     saliency_channels: Annotated[int, Within(1, 4096)]
     frame: Size
     sample: Size
+    roi: Size
     fps: Annotated[float, Within(0.001, 100_000)]
-    field_of_view_deg: Annotated[float, Within(1, 179)]
+    field_of_view_deg: Annotated[float, Within(1e-5, 179)]
+    head_deg_per_s: Annotated[float, Within(0, 10_000)]
     sampler: SamplerConfig
     weights: WeightsName
     gaze_weights: WeightsName
@@ -76,6 +81,15 @@ class AdcConfig(Section):
     conversion_us: Annotated[float, Within(1e-4, 1e6)]
 
 
+class AcceleratorConfig(Section):
+    rows: Annotated[int, Within(1, 1024)]
+    cols: Annotated[int, Within(1, 1024)]
+    clock_mhz: Annotated[float, Within(1, 10_000)]
+    double_buffer: bool
+    weight_kib: _Kib
+    activation_kib: _Kib
+
+
 class CameraSensorConfig(Section):
     """What the outer sensor and the eye camera's have in common."""
 
@@ -91,7 +105,14 @@ class CameraSensorConfig(Section):
     overlap_transfer: bool
     buffer_lines: Annotated[int, Within(1, MAX_SIDE_PX)]
     static_mw: Amount
+    shutter: Annotated[Literal["rolling", "global"], AnyCase]
     adc: AdcConfig
+    accelerator: AcceleratorConfig
+
+    @property
+    def logic_layer_nm(self) -> float:
+        """The node of the ADCs, the buffers and the accelerator, which share the pixels' layer in 2-D."""
+        return self.logic_node_nm if self.stacking == "3d" else self.pixel_node_nm
 
 
 class NoiseConfig(Section):
@@ -104,9 +125,17 @@ class NoiseConfig(Section):
 class SensorConfig(CameraSensorConfig):
     frame_mode: Annotated[Literal["window", "bin", "skip"], AnyCase]
     addressing: Annotated[Literal["per-adc", "row"], AnyCase]
+    field_of_view_deg: Annotated[float, Within(1, 179)] | None
+    mode_switch_ms: Annotated[float, Within(0, 60_000)]
     stagger_preview: bool
     second_read: Annotated[Literal["hold", "expose"], AnyCase]
     noise: NoiseConfig
+
+    def step(self, frame: tuple[int, int]) -> int:
+        """The pitch of a frame's pixels on the array: more than 1 when the frame is binned or skipped."""
+        return (
+            1 if self.frame_mode == "window" else min(self.pixels[0] // frame[0], self.pixels[1] // frame[1])
+        )
 
 
 class MipiConfig(Section):
@@ -116,6 +145,7 @@ class MipiConfig(Section):
 
 
 class EyeCameraConfig(Section):
+    fps: Annotated[float, Within(0.001, 10_000)] | None
     sensor: CameraSensorConfig
     mipi: MipiConfig
 
@@ -124,15 +154,6 @@ class UplinkConfig(Section):
     enabled: bool
     rate_mbps: Rate
     encoding: Annotated[UplinkEncoding, AnyCase]
-
-
-class AcceleratorConfig(Section):
-    rows: Annotated[int, Within(1, 1024)]
-    cols: Annotated[int, Within(1, 1024)]
-    clock_mhz: Annotated[float, Within(1, 10_000)]
-    double_buffer: bool
-    weight_kib: _Kib
-    activation_kib: _Kib
 
 
 class DramConfig(Section):
@@ -151,6 +172,7 @@ class IspConfig(Section):
 class DisplayConfig(Section):
     latency_ms: Annotated[float, Within(0, 60_000)]
     power_mw: Amount
+    always_on: bool
 
 
 class DevicesConfig(Section):
@@ -191,7 +213,11 @@ class RadioConfig(Section):
 class SensorCosts(Section):
     exposure_nw_per_pixel: Amount
     hold_nw_per_pixel: Amount
+    storage_node_um2: Amount
     adc_fom_fj: Amount
+    sar_fom_fj: Amount
+    counter_limit_mhz: Rate
+    sar_limit_mhz: Rate
     adc_bias_share: Annotated[float, Within(0, 1)]
     adc_reference_us: Rate
     adc_area_um2: Amount
@@ -253,3 +279,11 @@ class Config(Section):
     costs: Costs
     sources: dict[str, Source]
     """The source of every constant, by key. Design choices, such as a lane count, have none."""
+
+    @property
+    def field(self) -> tuple[int, int]:
+        """The size that a photo is fitted to, in the frame's pixels. The frame lies in its middle."""
+        sensor, frame = self.sensor, self.workload.frame
+        if sensor.field_of_view_deg is None:
+            return frame
+        return sensor.pixels[0] // sensor.step(frame), sensor.pixels[1] // sensor.step(frame)

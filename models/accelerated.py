@@ -22,8 +22,8 @@ from foveate.models.sampling.sampler import Size
 from foveate.models.segmentation.finished.int8 import float_graph_of
 from foveate.models.segmentation.finished.opening import open_segmenter
 from foveate.models.segmentation.network import build_segmentation
-from foveate.models.tracker import gt_vit_sizes, load_tracker_graph, with_saccade_step
-from foveate.models.workloads import GT_VIT, build_gaze_network
+from foveate.models.tracker import GT_VIT, gt_vit_sizes, load_tracker_graph, with_saccade_step
+from foveate.models.workloads import build_gaze_network
 
 
 def _blank_graph(network: nn.Module, shapes: Sequence[Sequence[int]], name: str) -> Graph:

@@ -19,8 +19,8 @@ from foveate.models.quantize.saccade import quantize_saccade
 from foveate.models.quantize.saliency import channel_ranges, quantize_saliency_network
 from foveate.models.sampling.saliency import SaliencyNetwork
 from foveate.models.segmentation.finished.opening import saliency_owner
-from foveate.models.tracker import gt_vit_sizes, load_tracker_graph
-from foveate.models.workloads import GT_VIT, build_gaze_network
+from foveate.models.tracker import GT_VIT, gt_vit_sizes, load_tracker_graph
+from foveate.models.workloads import build_gaze_network
 
 SEEDED = "seeded"
 _SEEDED_PREVIEW_PX = 32

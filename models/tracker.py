@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foveate.configs.errors import InputError, written_shapes
+from foveate.configs.schema import Config
 from foveate.formats.storage.weights import read_card
 from foveate.hw.compiler.esnet.settings import PIXELS, ESNetSettings
 from foveate.hw.compiler.esnet.tracking import add_tracking, converted, gaze_graph_of
@@ -27,6 +28,7 @@ from foveate.models.lowering.pooling import window_means
 from foveate.models.quantize.saccade import quantize_saccade
 from foveate.models.sampling.sampler import Size
 
+GT_VIT = "gt-vit"
 _NOMINAL_GAIN_DEG = (-45, 45)
 """The yaw and pitch of a pupil at the image's right and lower edges, assumed in place of a wearer's own."""
 
@@ -53,6 +55,20 @@ def gt_vit_sizes(tracker: str, eye: Size) -> dict[str, Any] | None:
                 f"but eye_camera.sensor.pixels is {written_shapes([eye])}"
             )
         return {key: stored[key] for key in ("depth", "heads", "width", "prune_fraction")}
+
+
+def has_gt_vit_weights(config: Config) -> bool:
+    """Whether `workload.gaze_weights` are of the gaze network that the config costs, on its eye camera."""
+    workload, costed = config.workload, dict(config.workload.gt_vit)
+    path = find_weights(workload.gaze_weights)
+    with blaming_file(path):
+        stored = read_card(path, FLOAT_KIND, ARRAYS_KIND, GRAPH_KIND)["architecture"]
+        same_sizes = costed == {key: stored[key] for key in costed}
+        return (
+            workload.gaze_network == GT_VIT
+            and same_sizes
+            and tuple(stored["eye"]) == config.eye_camera.sensor.pixels
+        )
 
 
 def _onnx_network(path: Path, eye: Size, eyes: Sequence[Array]) -> tuple[Graph, Size]:

@@ -36,10 +36,9 @@ from foveate.models.segmentation.finished.stored import SOLONET_VIT
 from foveate.models.segmentation.network import SegmentationNetwork, feature_channels
 from foveate.models.segmentation.planes import STANDARD_PLANES
 from foveate.models.segmentation.segmenter import Architecture, Segmenter
-from foveate.models.tracker import gt_vit_sizes, load_tracker_graph, with_saccade_step
+from foveate.models.tracker import GT_VIT, gt_vit_sizes, load_tracker_graph, with_saccade_step
 
 GAZE_KEY = "workload.gaze_network"
-GT_VIT = "gt-vit"
 _PAPER_GT_VIT = (8, 6, 384, 0.3)
 _PAPER_EYE = (224, 224)
 _PAPER_SALIENCY_CHANNELS = 96

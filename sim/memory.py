@@ -14,6 +14,7 @@ from foveate.hw.cost.encoder_shapes import ENCODER_SHAPES, WINDOW
 from foveate.hw.cost.nearest_vector import nearest_vector_graph
 from foveate.hw.cost.operator_trace import GEMM, AcceleratedNetwork, OperatorTrace, TracedOp
 from foveate.sim.accounting.budget import link_block, sensor_blocks
+from foveate.sim.core.flags import UNABLE
 from foveate.sim.core.timeline import PJ_PER_MJ, PJ_PER_MW_MS, START, HardwareUnit, Process, Timeline
 from foveate.sim.sensor.camera import Camera
 from foveate.sim.sensor.read_plans import preview_plan
@@ -134,7 +135,7 @@ class _MemoryPipeline:
     def idle_mw(self) -> float:
         """The idle power of those parts of the glasses that the memory keeps on."""
         config = self.config
-        blocks = sensor_blocks(config.sensor, config.costs, config.workload.frame[0], self.memory.side_px**2)
+        blocks = sensor_blocks(config.sensor, config.costs, self.memory.side_px**2)
         blocks.append(link_block("mipi", config.mipi, config.costs.link))
         processor_mw = 0.0 if self.remote else self.processor.idle_mw
         return (
@@ -171,7 +172,7 @@ def simulate_memory(config: Config, encoder: OperatorTrace) -> dict[str, Any]:
         "radio": ms["radio"] * sent_hz / 1e3,
     }
     flags = [
-        f"The memory's {name} cannot keep up: it needs {duty:.3g} times the time."
+        f"{UNABLE}the memory's {name} cannot keep up: it needs {duty:.3g} times the time."
         for name, duty in duties.items()
         if duty > 1
     ]

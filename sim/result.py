@@ -10,12 +10,15 @@ from foveate.configs.schema import Config
 from foveate.configs.sources import SOURCE_KINDS, SourceKind
 from foveate.sim.accounting.budget import HardwareBlock, budget, sensor_footprint_mm2
 from foveate.sim.accounting.provenance import stage_sources
+from foveate.sim.accounting.rates import free_eye_frame, top_rate
+from foveate.sim.core.flags import UNABLE
 from foveate.sim.core.timeline import PARTS, PJ_PER_MJ, STAGES, Process, Span, Timeline
 from foveate.sim.core.workload import Workload
 from foveate.sim.schemes.catalog import Scheme
-from foveate.sim.schemes.readout import Readout
-from foveate.sim.sensor.adc import adc_count
+from foveate.sim.schemes.steps import ReadoutSteps
+from foveate.sim.sensor.adc import adc_count, speed_flag
 from foveate.sim.sensor.camera import ReadStats
+from foveate.sim.sensor.read_plans import ReadPlan
 from foveate.sim.sensor.signal import droop_percent
 from foveate.sim.soc.processors import NetworkRun
 from foveate.sim.system import System
@@ -57,6 +60,8 @@ class FrameResult:
     parts: dict[str, PartResult]
     items: list[HardwareBlock]
     reads: list[ReadStats]
+    plans: dict[str, ReadPlan]
+    """The plan of each read, by its name."""
     jobs: list[NetworkRun]
     adcs: int
     hold_ms: float
@@ -64,6 +69,8 @@ class FrameResult:
     sensor_footprint_mm2: float
     contention_ms: float
     """The time spent waiting for busy units, summed over all of them."""
+    gaze_age_ms: float
+    """The mean time from the eye's exposure to the frame's, if the eye camera has a rate of its own."""
     flags: list[str]
     spans: list[Span]
     critical_path: list[Span]
@@ -83,7 +90,10 @@ class FrameResult:
     def to_json(self) -> dict[str, Any]:
         totals = ("latency_ms", "energy_mj", "power_mw", "power_fps", "max_fps", "fps_limited_by", "area_mm2")
         return {
-            **{name: getattr(self, name) for name in (*totals, "bottleneck", "contention_ms", "flags")},
+            **{
+                name: getattr(self, name)
+                for name in (*totals, "bottleneck", "contention_ms", "gaze_age_ms", "flags")
+            },
             "stages": {name: {**vars(stage)} for name, stage in self.stages.items()},
             "parts": {name: {**vars(part)} for name, part in self.parts.items()},
             "latency_share_by_source": self._by_source("critical_ms", "latency_source"),
@@ -106,6 +116,7 @@ class FrameResult:
                     "processor": job.processor,
                     "input_pixels": job.graph.input_pixels,
                     "macs": job.graph.macs,
+                    "macs_by_part": job.graph.macs_by_part,
                     "latency_ms": job.latency_ms,
                     "latency_source": job.latency_source,
                 }
@@ -139,26 +150,29 @@ def _rounded(total: float) -> float:
 
 def design_flags(config: Config, jobs: Iterable[NetworkRun]) -> list[str]:
     """The warnings that a reader of this design's figures needs."""
-    flags = [job.flag for job in jobs if job.flag]
+    sensors = {"sensor": config.sensor, "eye_camera.sensor": config.eye_camera.sensor}
+    speeds = (speed_flag(key, sensor.adc, config.costs.sensor) for key, sensor in sensors.items())
+    flags = list(dict.fromkeys(filter(None, [*speeds, *(job.flag for job in jobs)])))
     if config.sources["sensor.channels"].paper_only and config.sensor.color == "bayer":
         flags.append("Each Bayer pixel is sent three times, as `paper` has it; set sensor.channels to null.")
     return flags
 
 
-def _frame(system: System, readout: Readout, workload: Workload, reuse: bool) -> Process:
+def _frame(system: System, steps: ReadoutSteps, workload: Workload, reuse: bool) -> Process:
     """One frame's way from the start of its exposure to the display."""
-    capture = yield from system.with_gaze(readout.capture(system), workload.graphs)
-    if reuse:
-        cause = yield from readout.skip(system, capture, workload.graphs)
-    else:
-        cause = yield from readout.segment(system, capture, workload)
+    capture = yield from steps.capture(workload.graphs)
+    cause = yield from steps.skip(capture, workload.graphs) if reuse else steps.segment(capture, workload)
     return (yield from system.show(cause))
 
 
 def simulate(config: Config, workload: Workload, scheme: Scheme, *, reuse: bool = False) -> FrameResult:
     """Simulates one frame. With `reuse`, it ends at the reuse check and shows an earlier mask."""
-    system = System(config, scheme.tasks(config.placement), Timeline(simpy.Environment()))
-    frame = system.env.process(_frame(system, scheme.readout, workload, reuse))
+    placement, eye_fps = scheme.tasks(config.placement), config.eye_camera.fps or 0.0
+    eye = free_eye_frame(config, placement, workload.graphs)
+    system = System(config, placement, Timeline(simpy.Environment()))
+    steps = ReadoutSteps(system, scheme.readout)
+    frame = system.env.process(_frame(system, steps, workload, reuse))
+    system.env.process(system.track_freely(workload.graphs, lambda: not frame.triggered))
     system.env.run()
     path = system.timeline.critical_path(frame.value)  # type: ignore[arg-type]
     critical_ms = dict.fromkeys(STAGES, 0.0)
@@ -166,23 +180,28 @@ def simulate(config: Config, workload: Workload, scheme: Scheme, *, reuse: bool 
         critical_ms[span.activity.stage] += span.end_ms - span.start_ms
     busy_ms, stage_pj, part_pj = _sum_spans(system.timeline.spans)
 
-    # Frames overlap in a stream, so the rate is bounded by the unit that one frame holds longest.
-    busiest = max(system.units, key=lambda unit: unit.held_ms)
-    max_fps = _rounded(1e3 / busiest.held_ms)
+    max_fps, limit = top_rate(system, eye)
+    max_fps = _rounded(max_fps)
     fps = min(config.workload.fps, max_fps)
-    items = budget(system, scheme.readout)
+    for span in eye.spans if eye else ():
+        # The timeline has the eye's frames that ran beside this one. A period may have more or fewer.
+        more_pj = span.energy_pj * (eye_fps / fps - system.eye_frames)
+        stage_pj[span.activity.stage] += more_pj
+        part_pj[span.activity.part] += more_pj
+    items = budget(system, steps)
     for item in items:
         idle_pj = item.idle_mw / fps * PJ_PER_MJ
         stage_pj["idle"] += idle_pj
         part_pj[item.part] += idle_pj
 
-    jobs = [job for processor in system.processors.values() for job in processor.jobs]
+    jobs = list(dict.fromkeys(job for processor in system.processors.values() for job in processor.jobs))
     flags = design_flags(config, jobs)
     if max_fps < config.workload.fps:
         flags.append(
-            f"It cannot reach {config.workload.fps:g} fps, so power is given at its {max_fps:.3g} fps."
+            f"{UNABLE}it cannot reach {config.workload.fps:g} fps, "
+            f"so power is given at its {max_fps:.3g} fps."
         )
-    sources = stage_sources(config, jobs, sparse=scheme.readout.samples_in_sensor)
+    sources = stage_sources(config, jobs, scheme)
     energy_mj = sum(stage_pj.values()) / PJ_PER_MJ
     return FrameResult(
         latency_ms=_rounded(path[-1].end_ms),
@@ -190,7 +209,7 @@ def simulate(config: Config, workload: Workload, scheme: Scheme, *, reuse: bool 
         power_mw=_rounded(energy_mj * fps),
         power_fps=fps,
         max_fps=max_fps,
-        fps_limited_by=busiest.name,
+        fps_limited_by=limit,
         area_mm2=_rounded(sum(item.area_mm2 for item in items)),
         stages={
             s: StageResult(busy_ms[s], critical_ms[s], stage_pj[s] / PJ_PER_MJ, *sources[s]) for s in STAGES
@@ -205,12 +224,14 @@ def simulate(config: Config, workload: Workload, scheme: Scheme, *, reuse: bool 
         },
         items=items,
         reads=system.camera.reads,
+        plans=system.camera.plans,
         jobs=jobs,
         adcs=adc_count(config.sensor),
         hold_ms=system.hold_ms,
         droop_percent=droop_percent(config.sensor, system.hold_ms),
         sensor_footprint_mm2=sensor_footprint_mm2(config.sensor, items),
         contention_ms=sum(unit.waited_ms for unit in system.units),
+        gaze_age_ms=eye.latency_ms + 500 / eye_fps if eye else 0.0,
         flags=flags,
         spans=system.timeline.spans,
         critical_path=path,

@@ -15,12 +15,14 @@ from foveate.sim.core.timeline import PJ_PER_MJ, PJ_PER_MW_MS, EnergyTally, late
 from foveate.sim.core.workload import Graphs, IndexMap, Workload
 from foveate.sim.result import design_flags
 from foveate.sim.schemes.catalog import Scheme
-from foveate.sim.schemes.readout import Readout
+from foveate.sim.schemes.steps import ReadoutSteps
 from foveate.sim.soc.processors import NetworkRun
 from foveate.sim.system import System
 
 _FRAMES_IN_FLIGHT = 2
 """How many frames each stretch of the pipeline takes: one at work, and one that waits."""
+
+_ROUNDING_MS = 1e-6
 
 _Steps = Generator[simpy.Event, Any, None]
 
@@ -51,8 +53,8 @@ class Arrival(NamedTuple):
     """When the exposure starts, counted from the first frame's."""
     decide: Callable[[], FrameAction]
     """Gives RUN, REUSE or BLANK. It is called in the frames' order, once the preview and the gaze are in."""
-    commit: Callable[[], IndexMap]
-    """Gives the index map. It is called straight after `decide`, and only if the frame will be segmented."""
+    commit: Callable[[], tuple[IndexMap | None, tuple[float, float]]]
+    """Gives the salient pixels and the gaze. It follows `decide`, if the frame is segmented."""
 
 
 class FrameOutcome(NamedTuple):
@@ -87,14 +89,15 @@ class StreamTotals:
 
 class _StreamPipeline:
     def __init__(
-        self, system: System, readout: Readout, graphs: Graphs, record: Callable[[FrameOutcome], None]
+        self, system: System, steps: ReadoutSteps, graphs: Graphs, record: Callable[[FrameOutcome], None]
     ) -> None:
-        self._system, self._readout, self._graphs, self._record = system, readout, graphs, record
+        self._system, self._steps, self._graphs, self._record = system, steps, graphs, record
         self._undecided: dict[int, Arrival] = {}
         self._segmenting = 0
         self._mask: simpy.Event | None = None
         """The event that fires when the most recently started mask is ready."""
         self.frames, self.last_ms, self.mask_wait_ms = 0, 0.0, 0.0
+        self.finished_ms = 0.0
         self.jobs: dict[NetworkRun, None] = {}
 
     def feed(self, arrivals: Iterable[Arrival]) -> _Steps:
@@ -104,11 +107,23 @@ class _StreamPipeline:
             busy = self._drop_cause()
             if busy is None:
                 self._undecided[self.frames] = arrival
-                env.process(self._frame(self.frames))
+                env.process(self._frame(self.frames)).callbacks.append(self._note_end)
             else:
                 self._record(FrameOutcome(self.frames, FrameAction.DROP, busy=busy))
             self.frames, self.last_ms = self.frames + 1, arrival.time_ms
             self.trim_records()
+        # The eye camera runs on until the video's end.
+        if self._system.config.eye_camera.fps is not None:
+            yield env.timeout(max(0.0, self.video_ms - env.now - _ROUNDING_MS))
+
+    @property
+    def video_ms(self) -> float:
+        if self.last_ms > 0:
+            return self.last_ms * self.frames / (self.frames - 1)
+        return 1e3 / self._system.config.workload.fps
+
+    def _note_end(self, _: simpy.Event) -> None:
+        self.finished_ms = self._system.env.now
 
     def trim_records(self) -> None:
         """Trims the units' records to each distinct job and any read in progress, which bounds the memory."""
@@ -125,30 +140,31 @@ class _StreamPipeline:
             return DropCause.ESNET
         return DropCause.DISPLAY if self._system.display.waiting >= _FRAMES_IN_FLIGHT else None
 
-    def _decide(self, frame: int) -> tuple[FrameAction, IndexMap | None]:
-        """The frame's action, with its index map if it is segmented. The arrival's pixels are freed here."""
+    def _decide(self, frame: int) -> tuple[FrameAction, Workload | None]:
+        """The frame's action, with its workload if it is segmented. The arrival's pixels are freed here."""
         arrival = self._undecided.pop(frame)
         action = arrival.decide()
         if action != FrameAction.RUN:
             return action, None
-        return (
-            (action, arrival.commit()) if self._segmenting < _FRAMES_IN_FLIGHT else (FrameAction.DROP, None)
-        )
+        if self._segmenting >= _FRAMES_IN_FLIGHT:
+            return FrameAction.DROP, None
+        index_map, gaze = arrival.commit()
+        return action, Workload(index_map, self._graphs, gaze)
 
     def _frame(self, frame: int) -> _Steps:
         system, env = self._system, self._system.env
         start_ms, waited_ms = env.now, 0.0
-        capture = yield from system.with_gaze(self._readout.capture(system), self._graphs)
-        action, index_map = self._decide(frame)
-        if index_map is not None:
+        capture = yield from self._steps.capture(self._graphs)
+        action, workload = self._decide(frame)
+        if workload is not None:
             self._mask = mask_ready = env.event()
             self._segmenting += 1
-            cause = yield from self._readout.segment(system, capture, Workload(index_map, self._graphs))
+            cause = yield from self._steps.segment(capture, workload)
             self._segmenting -= 1
             mask_ready.succeed(cause)
         else:
             mask = self._mask
-            cause = yield from self._readout.skip(system, capture, self._graphs)
+            cause = yield from self._steps.skip(capture, self._graphs)
             if action == FrameAction.DROP:
                 self._record(
                     FrameOutcome(frame, action, busy=DropCause.SEGMENTATION, hold_ms=capture.hold_ms)
@@ -173,20 +189,21 @@ def simulate_stream(
     """Simulates a video one arrival at a time, and calls `record` as each frame is shown or dropped."""
     env = simpy.Environment()
     tally = EnergyTally(env)
-    system = System(config, scheme.tasks(config.placement), tally, cache_maps=False)
-    pipeline = _StreamPipeline(system, scheme.readout, graphs, record)
-    env.process(pipeline.feed(arrivals))
+    system = System(config, scheme.tasks(config.placement), tally)
+    steps = ReadoutSteps(system, scheme.readout, cache_maps=False)
+    pipeline = _StreamPipeline(system, steps, graphs, record)
+    feeding = env.process(pipeline.feed(arrivals))
+    env.process(system.track_freely(graphs, lambda: not feeding.triggered))
     env.run()
     pipeline.trim_records()
 
-    frames, last_ms = pipeline.frames, pipeline.last_ms
-    video_ms = last_ms * frames / (frames - 1) if last_ms > 0 else 1e3 / config.workload.fps
-    duration_ms = max(video_ms, env.now)
-    for block in budget(system, scheme.readout):
+    video_ms = pipeline.video_ms
+    duration_ms = max(video_ms, pipeline.finished_ms)
+    for block in budget(system, steps):
         idle_pj = block.idle_mw * duration_ms * PJ_PER_MW_MS
         tally.stage_pj["idle"] += idle_pj
         tally.part_pj[block.part] += idle_pj
-    sources = stage_sources(config, pipeline.jobs, sparse=scheme.readout.samples_in_sensor)
+    sources = stage_sources(config, pipeline.jobs, scheme)
     return StreamTotals(
         video_ms=video_ms,
         duration_ms=duration_ms,

@@ -4,7 +4,7 @@ import inspect
 import re
 from pathlib import Path
 
-from foveate import analysis, configs
+from foveate import analysis, configs, sim
 
 API_PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text()
 
@@ -15,7 +15,9 @@ def plain_signature(function):
 
 
 def test_the_docs_list_every_public_name_with_its_signature_and_no_other():
-    public = {name: getattr(package, name) for package in (analysis, configs) for name in package.__all__}
+    public = {
+        name: getattr(package, name) for package in (analysis, configs, sim) for name in package.__all__
+    }
     signatures = {
         name + (plain_signature(value) if inspect.isfunction(value) else "") for name, value in public.items()
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from foveate.analysis.results.metrics import FRAME_METRICS, STREAM_METRICS
 from foveate.analysis.sweeps.execution.journal import JOURNAL_FORMAT, open_journal
 from foveate.configs.errors import InputError
-from foveate.sim.schemes.catalog import SCHEMES
+from foveate.sim.schemes.catalog import is_scheme_name
 
 
 def read_journal_table(path: Path) -> tuple[pd.DataFrame, list[str]]:
@@ -23,7 +23,7 @@ def read_journal_table(path: Path) -> tuple[pd.DataFrame, list[str]]:
         rows = [row for row in journal.rows() if not row[-1]] if journal.format else []
     if not rows:
         raise InputError(f"{path}: an unfinished sweep with no valid rows yet; run it again to resume")
-    swept = next(index for index, cell in enumerate(rows[0]) if cell in SCHEMES)
+    swept = next(index for index, cell in enumerate(rows[0]) if is_scheme_name(cell))
     is_frame = len(rows[0]) - swept > len(FRAME_METRICS)
     keys = [f"swept_key_{number + 1}" for number in range(swept)]
     names = [*keys, "scheme", *(FRAME_METRICS if is_frame else STREAM_METRICS)]

@@ -9,7 +9,6 @@ from foveate.sim.core.workload import IndexMap, Workload
 from foveate.sim.links.uplink import uplink_bits
 from foveate.sim.result import simulate
 from foveate.sim.schemes.catalog import Scheme
-from foveate.sim.schemes.memory_subsampling import MemorySubsampling
 
 
 def uplink_table(config: Config, workload: Workload, separable: IndexMap, scheme: Scheme) -> dict[str, Any]:
@@ -18,8 +17,9 @@ def uplink_table(config: Config, workload: Workload, separable: IndexMap, scheme
     The separable encoding is costed on the `separable` map, whichever one the config uses.
     """
     no_uplink = load_config(config, {"uplink.enabled": False})
-    in_memory_ms = simulate(no_uplink, workload, replace(scheme, readout=MemorySubsampling())).latency_ms
+    in_memory_ms = simulate(no_uplink, workload, Scheme(f"sub+{scheme.processor}")).latency_ms
     table = {}
+    assert workload.index_map is not None
     for encoding in get_args(UplinkEncoding):
         index_map = separable if encoding == "separable" else workload.index_map
         saving_ms = (

@@ -11,7 +11,14 @@ from PIL import Image
 
 from foveate.analysis.frame.mask_plot import mask_figure
 from foveate.analysis.frame.sensor_plots import adc_load_figure, samples_figure
-from foveate.analysis.frame.summary import area_note, flags, focus_scheme, headline, memory_rows
+from foveate.analysis.frame.summary import (
+    area_note,
+    flags,
+    focus_scheme,
+    headline,
+    memory_rows,
+    network_notes,
+)
 from foveate.analysis.frame.timeline_plot import timeline_figure
 from foveate.analysis.frame.trace import perfetto_trace
 from foveate.analysis.results.breakdown import BREAKDOWNS, bars_of, breakdown_figure
@@ -24,9 +31,6 @@ from foveate.configs.sources import SOURCE_KINDS
 from foveate.formats.storage.output import write_json
 from foveate.sim.core.workload import IndexMap
 from foveate.sim.result import FrameResult
-from foveate.sim.schemes.catalog import SCHEMES
-from foveate.sim.sensor.geometry import Geometry
-from foveate.sim.sensor.read_plans import full_plan, preview_plan, sparse_plan
 
 
 def _constants(config: Config) -> dict[str, list[tuple[str, str, str]]]:
@@ -36,8 +40,8 @@ def _constants(config: Config) -> dict[str, list[tuple[str, str, str]]]:
         for field in ("active_mw", "idle_mw"):
             row = f"devices.{name}.{field}", f"{getattr(device, field):g}", f"The {device.name} profile"
             rows[device.power_source].append(row)
-        if not device.area_mm2:
-            rows["assumed"].append((f"devices.{name}.area_mm2", "0", "Its silicon is left out of the area"))
+        note = f"The {device.name} profile" if device.area_mm2 else "Its silicon is left out of the area"
+        rows["assumed"].append((f"devices.{name}.area_mm2", f"{device.area_mm2:g}", note))
     for key, source in config.sources.items():
         value = attrgetter(key)(config)
         text = f"{value:g}" if isinstance(value, float) else "null" if value is None else str(value)
@@ -50,18 +54,12 @@ def write_frame_files(
     result: dict[str, Any],
     config: Config,
     frames: Mapping[str, FrameResult],
-    index_map: IndexMap,
     image: NDArray[np.uint8],
     segmented: SegmentedObject,
 ) -> None:
     """Writes a run's result, trace, mask, plots and report."""
-    schemes, sensor = result["schemes"], config.sensor
+    schemes = result["schemes"]
     focus = focus_scheme(schemes)
-    geometry = Geometry.of(sensor, config.workload.frame)
-    plans = {"frame": full_plan(geometry)}
-    if SCHEMES[focus].readout.samples_in_sensor:
-        preview = preview_plan(geometry, config.workload.sample, sensor.stagger_preview)
-        plans = {"preview": preview, "samples": sparse_plan(geometry, index_map)}
     gaze = result["scene"]["gaze_in_frame"]
     with styled():
         rows = {name: metric_row(scheme) for name, scheme in schemes.items()}
@@ -69,9 +67,14 @@ def write_frame_files(
             kind = BREAKDOWNS[name]
             save(breakdown_figure(bars_of(rows, kind), kind), folder, f"{name}_breakdown")
         save(timeline_figure(focus, frames[focus]), folder, "timeline")
-        save(samples_figure(image, index_map, segmented.delivered, gaze), folder, "samples", ["png"])
+        save(
+            samples_figure(image, IndexMap(segmented.grid), segmented.delivered, gaze),
+            folder,
+            "samples",
+            ["png"],
+        )
         save(mask_figure(image, segmented.mask, gaze, segmented.label), folder, "overlay", ["png"])
-        save(adc_load_figure(plans), folder, "adc_load", ["png"])
+        save(adc_load_figure(frames[focus].plans), folder, "adc_load", ["png"])
     Image.fromarray(segmented.mask).save(folder / "mask.png")
     write_json(folder / "result.json", result)
     write_json(folder / "trace.json", perfetto_trace(frames), indent=None)
@@ -79,7 +82,7 @@ def write_frame_files(
         "result": result,
         "focus": focus,
         "headline": headline(schemes),
-        "flags": flags(schemes),
+        "flags": [*result["notes"], *network_notes(schemes[focus]), *flags(schemes)],
         "area_note": area_note(result["config"]),
         "memory_rows": memory_rows(result["memory"]) if result["memory"] else [],
         "constants": _constants(config),

@@ -5,20 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from foveate.analysis.frame.break_even import uplink_table
-from foveate.analysis.frame.summary import focus_scheme
+from foveate.analysis.frame.summary import focus_scheme, idle_key_notes
 from foveate.analysis.interface.paths import config_files, figure_files
 from foveate.analysis.interface.progress import progress
 from foveate.analysis.workload.builder import encoder_call, graph_calls, kernel_radius, make_graph
-from foveate.analysis.workload.scene import Gaze, load_scene
+from foveate.analysis.workload.scene import Gaze, fitted, load_scene
 from foveate.configs.errors import InputError
 from foveate.configs.load import ConfigSource, Overrides, load_config
-from foveate.formats.images.photo import Letterbox
 from foveate.formats.storage.output import stamp
 from foveate.formats.storage.output_folder import OutputFolder
 from foveate.sim.core.workload import Workload
 from foveate.sim.memory import simulate_memory
 from foveate.sim.result import simulate
-from foveate.sim.schemes.catalog import schemes_named
+from foveate.sim.schemes.built_in import SaliencySampling
+from foveate.sim.schemes.catalog import Scheme, schemes_named
+from foveate.sim.sensor.motion import motion_px
+from foveate.sim.sensor.signal import SensorTiming
 
 RUN_KIND = "run"
 RUN_FORMAT = 1
@@ -57,7 +59,7 @@ def run(
             "give --gaze, or set workload.tracker=null and name a GT-ViT in workload.gaze_weights"
         )
     scene, photo = load_scene(image, gaze)
-    fit, eye_result = Letterbox(scene.size, design.workload.frame), None
+    fit, eye_result = fitted(scene.size, design), None
     output = (
         None
         if out is None
@@ -73,13 +75,20 @@ def run(
             scene = scene.looking_at(eye_gaze)
         point, pixels, perception = fit.to_frame(scene.gaze), fit.render(photo), Perception(design)
         graphs = {task: make_graph(call) for task, call in graph_calls(design, selected_schemes).items()}
-        workload = Workload(perception.index_map(pixels, point), graphs)
+        index_map = perception.index_map(pixels, point)
+        workload = Workload(index_map, graphs, point)
         advance(1)
         results = {scheme.name: simulate(design, workload, scheme) for scheme in selected_schemes}
-        sampling_schemes = [scheme for scheme in selected_schemes if scheme.readout.samples_in_sensor]
-        focus = focus_scheme({name: frame.to_json() for name, frame in results.items()})
-        segmented = perception.segment(
-            pixels, workload.index_map, point, droop_percent=results[focus].droop_percent
+        sampling_schemes = [
+            scheme
+            for scheme in selected_schemes
+            if scheme.readout is SaliencySampling and "sensor" not in scheme.tasks(design.placement).values()
+        ]
+        focus = Scheme(focus_scheme({name: frame.to_json() for name, frame in results.items()}))
+        shown, is_scored = results[focus.name], focus.can_be_scored(design)
+        timing = SensorTiming(shown.droop_percent, motion_px(design, shown.reads[0].skew_ms))
+        segmented = (Perception(design, focus) if is_scored else perception).segment(
+            pixels, index_map, point, timing
         )
         separable = Perception(load_config(design, {"workload.sampler.separable": True})).index_map(
             pixels, point
@@ -101,9 +110,7 @@ def run(
                 "label": segmented.label,
                 "confidence": segmented.confidence,
                 "pixels": int(segmented.mask.sum()),
-                "notes": perception.notes
-                if any(s.readout.uses_index_map for s in selected_schemes)
-                else [_NO_SAMPLES],
+                "notes": perception.notes if is_scored else [_NO_SAMPLES],
             },
             "schemes": {name: frame.to_json() for name, frame in results.items()},
             "uplink": uplink_table(design, workload, separable, sampling_schemes[-1])
@@ -112,6 +119,7 @@ def run(
             "memory": simulate_memory(design, make_graph(encoder_call(design.memory)))
             if design.memory.enabled
             else None,
+            "notes": idle_key_notes(design),
             "config": design.model_dump(mode="json"),
         }
         advance(1)
@@ -119,5 +127,5 @@ def run(
             from foveate.analysis.frame.report import write_frame_files
 
             with output.writing() as folder:
-                write_frame_files(folder, result, design, results, workload.index_map, pixels, segmented)
+                write_frame_files(folder, result, design, results, pixels, segmented)
     return result

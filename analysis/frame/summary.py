@@ -5,6 +5,8 @@ from typing import Any
 
 from foveate.analysis.results.metrics import MEMORY_METRICS, metric_label
 from foveate.analysis.results.wording import STAGE_LABELS, percent, rounded
+from foveate.configs.load import load_config
+from foveate.configs.schema import Config
 
 _BASELINE = "fr+gpu"
 
@@ -32,7 +34,10 @@ def headline(schemes: Mapping[str, Any]) -> list[str]:
     if _BASELINE in schemes and name != _BASELINE and energy_mj and schemes[_BASELINE]["energy_mj"]:
         speed = _ratio_phrase(schemes[_BASELINE]["latency_ms"] / latency_ms, "slower", "faster")
         energy = _ratio_phrase(schemes[_BASELINE]["energy_mj"] / energy_mj, "more", "less")
-        sentences.append(f"It is {speed} than {_BASELINE}, with {energy} energy.")
+        sentences.append(
+            f"It is {speed} than {_BASELINE}, with {energy} energy, on the same sensor and link. "
+            "A sweep compares each scheme's own best design."
+        )
     fastest = min(schemes, key=lambda other: schemes[other]["latency_ms"])
     if schemes[fastest]["latency_ms"] < latency_ms:
         sentences.append(f"{fastest} is the fastest, at {rounded(schemes[fastest]['latency_ms'])} ms.")
@@ -46,6 +51,27 @@ def flags(schemes: Mapping[str, Any]) -> list[str]:
         for flag in scheme["flags"]:
             schemes_by_flag.setdefault(flag, []).append(name)
     return [f"{', '.join(names)}: {flag}" for flag, names in schemes_by_flag.items()]
+
+
+def idle_key_notes(config: Config) -> list[str]:
+    """A sentence on each key that was changed from the presets', and that this design does not use."""
+    usual = load_config("paper").sensor.pixel_node_nm
+    sensors = {"sensor": config.sensor, "eye_camera.sensor": config.eye_camera.sensor}
+    return [
+        f"{key}.pixel_node_nm changes nothing, since a stacked sensor's logic is at logic_node_nm."
+        for key, sensor in sensors.items()
+        if sensor.stacking == "3d" and sensor.pixel_node_nm != usual
+    ]
+
+
+def network_notes(scheme: Mapping[str, Any]) -> list[str]:
+    """A sentence on each network whose MACs include heads that Foveate adds to a backbone."""
+    return [
+        f"{each['name']} takes {rounded(each['macs'] / 1e6)} MMAC: {rounded(parts['backbone'] / 1e6)} in the "
+        f"backbone, and {rounded(parts['heads'] / 1e6)} in SOLONet's heads."
+        for each in scheme["networks"]
+        if (parts := each["macs_by_part"])
+    ]
 
 
 def area_note(config: Mapping[str, Any]) -> str:

@@ -11,10 +11,9 @@ from PIL import Image
 
 from foveate.analysis.workload.builder import kernel_radius
 from foveate.analysis.workload.perception import Perception
-from foveate.analysis.workload.scene import load_scene
+from foveate.analysis.workload.scene import fitted, load_scene
 from foveate.configs.schema import Config
 from foveate.formats.images.eye_image import fit_eye
-from foveate.formats.images.photo import Letterbox
 from foveate.hw.compiler.esnet.frame import esnet_graph
 from foveate.hw.compiler.esnet.settings import ESNetSettings
 from foveate.hw.compiler.graph.graph import Graph
@@ -55,7 +54,7 @@ def inputs_of(
     size, perception, frames = config.eye_camera.sensor.pixels, Perception(config), []
     for number in range(count):
         scene, photo = load_scene(images[min(number, len(images) - 1)] if images else None, None)
-        pixels = Letterbox(scene.size, config.workload.frame).render(photo)
+        pixels = fitted(scene.size, config).render(photo)
         preview = perception.preview(pixels, seed=seed + number)
         if eyes:
             path = eyes[min(number, len(eyes) - 1)]

@@ -15,6 +15,7 @@ from foveate.hw.compiler.graph.graph import Graph
 from foveate.hw.compiler.numbers.values import Array
 from foveate.hw.cost.programs import compile_graph
 from foveate.sim.core.workload import IndexMap
+from foveate.sim.sensor.signal import SensorTiming
 
 
 class RtlMask(NamedTuple):
@@ -49,4 +50,6 @@ class RtlSegmenter:
         return {name: found[name] for name in expected}
 
     def segment(self, frame: NDArray[np.uint8], index_map: IndexMap, gaze: Point, seed: int) -> RtlMask:
-        return RtlMask(self.perception.segment(frame, index_map, gaze, seed=seed), *self._runs.pop())
+        return RtlMask(
+            self.perception.segment(frame, index_map, gaze, SensorTiming(), seed=seed), *self._runs.pop()
+        )

@@ -25,5 +25,4 @@ def resize_mask(mask: NDArray[np.bool_], size: tuple[int, int]) -> NDArray[np.bo
 
 def to_video_mask(mask: NDArray[np.bool_], fit: Letterbox) -> NDArray[np.bool_]:
     """Crops the letterbox bars from a frame's mask, and scales it to the video's size."""
-    (left, top), (width, height) = fit.offset, fit.size
-    return resize_mask(mask[top : top + height, left : left + width], fit.photo)
+    return resize_mask(np.asarray(fit.cut(Image.fromarray(mask))), fit.photo)

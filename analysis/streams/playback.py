@@ -10,10 +10,10 @@ from foveate.analysis.streams.letterbox import to_sensor_frame, to_video_mask
 from foveate.analysis.streams.log import FrameLog
 from foveate.analysis.streams.source import StreamInput
 from foveate.analysis.workload.perception import Perception
+from foveate.analysis.workload.scene import fitted
 from foveate.configs.schema import Config
-from foveate.formats.images.photo import Letterbox
 from foveate.models.training.segmentation.instances import iou
-from foveate.sim.sensor.signal import droop_percent
+from foveate.sim.sensor.signal import SensorTiming, droop_percent
 
 
 class DisplayedFrame(NamedTuple):
@@ -32,17 +32,17 @@ def _iou(mask: NDArray[np.bool_] | None, truth: NDArray[np.bool_]) -> float:
 
 
 def play(
-    config: Config, source: StreamInput, log: FrameLog, perception: Perception | None
+    config: Config, source: StreamInput, log: FrameLog, perception: Perception | None, shear_px: int
 ) -> Iterator[DisplayedFrame]:
     """Yields each frame as displayed, and logs its IoU if there are true masks. Masks need `perception`."""
-    fit = Letterbox(source.video.size, config.workload.frame)
+    fit = fitted(source.video.size, config)
     mask, label = None, ""
     for row, frame in zip(log.rows(), source.video.frames(), strict=False):
         number = row["frame"]
         if perception is not None and row["decision"] == "run":
             pixels, gaze = to_sensor_frame(frame.pixels, fit), fit.to_frame((row["gaze_x"], row["gaze_y"]))
-            droop = droop_percent(config.sensor, row["hold_ms"])
-            segmented = perception.look(pixels, gaze, droop_percent=droop, seed=number)
+            timing = SensorTiming(droop_percent(config.sensor, row["hold_ms"]), shear_px)
+            segmented = perception.look(pixels, gaze, timing, seed=number)
             mask, label = to_video_mask(segmented.mask, fit), str(segmented.label)
         displayed = None if row["mask_frame"] is None else mask
         if perception is not None and source.truth is not None:

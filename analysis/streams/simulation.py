@@ -10,12 +10,15 @@ from foveate.analysis.streams.playback import DisplayedFrame, play
 from foveate.analysis.streams.policy import ReusePolicy
 from foveate.analysis.streams.source import SIMULATED, StreamInput
 from foveate.analysis.streams.totals import POWER_COVERS, energy_tables, metrics
-from foveate.analysis.workload.builder import graph_calls, make_graph
+from foveate.analysis.workload.builder import build_workload, frame_centre, graph_calls, make_graph
 from foveate.analysis.workload.perception import Perception
 from foveate.configs.errors import InputError
 from foveate.configs.schema import Config
 from foveate.formats.storage.output import stamp
+from foveate.sim.accounting.rates import free_eye_frame
+from foveate.sim.result import simulate
 from foveate.sim.schemes.catalog import Scheme
+from foveate.sim.sensor.motion import motion_px
 from foveate.sim.stream import simulate_stream
 
 STREAM_KIND = "stream"
@@ -39,8 +42,9 @@ class StreamSimulation:
     ) -> None:
         self.config, self.scheme, self.source = config, scheme, source
         graphs = {task: make_graph(call) for task, call in graph_calls(config, [scheme]).items()}
-        perception = Perception(config)
-        self.policy = ReusePolicy(config, scheme, source, perception)
+        perception = Perception(config, scheme)
+        eye = free_eye_frame(config, scheme.tasks(config.placement), graphs)
+        self.policy = ReusePolicy(config, scheme, source, perception, eye)
         self.log = log = self.policy.log
         self.totals = simulate_stream(
             config, graphs, scheme, advancing(self.policy.arrivals(), advance), log.record
@@ -48,8 +52,7 @@ class StreamSimulation:
         log.link_masks()
         if not log.where("decision", "run").any():
             raise InputError(self._why_no_gaze())
-        # The weights are for samples, not for a whole frame.
-        self.segmenter = perception if scheme.readout.uses_index_map else None
+        self.segmenter = perception if scheme.can_be_scored(config) else None
 
     def _why_no_gaze(self) -> str:
         times_s, trace = self.log["time_s"], self.source.gaze
@@ -59,8 +62,15 @@ class StreamSimulation:
             f"{trace.time_s[-1]:.3f} s with {trace.invalid:,} of {len(trace.time_s):,} samples invalid"
         )
 
+    def _shear_px(self) -> int:
+        """The shear of every frame, which is taken from one with the gaze at its centre."""
+        if not self.config.workload.head_deg_per_s:
+            return 0
+        workload = build_workload(self.config, frame_centre(self.config), [self.scheme])
+        return motion_px(self.config, simulate(self.config, workload, self.scheme).reads[0].skew_ms)
+
     def play(self) -> Iterator[DisplayedFrame]:
-        return play(self.config, self.source, self.log, self.segmenter)
+        return play(self.config, self.source, self.log, self.segmenter, self._shear_px())
 
     def score(self, advance: Callable[[int], None] = lambda _: None) -> None:
         """Logs each frame's IoU, if there are true masks and the scheme's masks can be computed."""
@@ -72,10 +82,11 @@ class StreamSimulation:
         video, trace, saccades = self.source.video, self.source.gaze, self.policy.saccades
         segmenter = self.segmenter if masked else None
         notes = [*video.warnings, *trace.notes, *(saccades.notes if saccades else ())]
-        if self.segmenter is None:
-            notes.append(
-                f"{self.scheme.name} has no preview, so it reuses nothing. Its masks are not computed."
-            )
+        if not self.scheme.readout.uses_saliency:
+            unscored = "" if self.segmenter else " Its masks are not computed."
+            notes.append(f"{self.scheme.name} has no preview, so it reuses nothing.{unscored}")
+        if segmenter and segmenter.gaze_error_deg:
+            notes.append(f"The masks are made with a further gaze error of {segmenter.gaze_error_deg:g}°.")
         return {
             **stamp(STREAM_KIND, STREAM_FORMAT),
             "scheme": self.scheme.name,

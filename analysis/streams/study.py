@@ -69,7 +69,7 @@ def stream(
         output = OutputFolder(
             out, STREAM_KIND, [*_FILES, "overlay.mp4"] if overlay else _FILES, inputs=inputs
         )
-    if chosen.readout.uses_index_map and (masks is not None or (overlay and out is not None)):
+    if chosen.can_be_scored(design) and (masks is not None or (overlay and out is not None)):
         Perception(design).check()
     with progress("Simulating", total=source.video.frame_count) as advance:
         simulation = StreamSimulation(design, chosen, source, advance)

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from foveate.analysis.interface.paths import input_files
+from foveate.analysis.interface.paths import figure_files, input_files
 from foveate.analysis.interface.progress import progress
 from foveate.analysis.sweeps.execution.accuracy import AccuracyColumns
 from foveate.analysis.sweeps.execution.chunks import chunk_points, chunks
 from foveate.analysis.sweeps.execution.executors import MAX_JOBS, results, workers
 from foveate.analysis.sweeps.execution.fingerprint import Fingerprint, fingerprint
+from foveate.analysis.sweeps.execution.gaze_grid import GazeGrid, needs_gaze_grid
 from foveate.analysis.sweeps.execution.journal import JOURNAL_NAME, Journal, open_journal
 from foveate.analysis.sweeps.execution.network_pool import NetworkPool, network_pool
 from foveate.analysis.sweeps.execution.stream_rows import StreamPoint, stream_rows
@@ -21,7 +23,15 @@ from foveate.configs.errors import InputError
 from foveate.configs.load import Overrides
 from foveate.formats.storage.output_folder import OutputFolder
 
-_RESULTS = ("results.csv", "results.parquet", "pareto.csv", "sweep.json", "best.yaml", "report.html")
+_RESULTS = (
+    "results.csv",
+    "results.parquet",
+    "pareto.csv",
+    "sweep.json",
+    "best.yaml",
+    "report.html",
+    *figure_files("accuracy"),
+)
 
 
 def _summary_fingerprint(folder: Path) -> str | None:
@@ -94,6 +104,9 @@ def sweep(
     *,
     out: str | Path,
     overrides: Overrides = (),
+    annotations: str | Path | None = None,
+    images: str | Path | None = None,
+    instances: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     fresh: bool = False,
@@ -101,12 +114,17 @@ def sweep(
     """Runs a sweep file or a shipped example into `out`, and returns what `sweep.json` holds.
 
     It resumes from the work that `out` already has, unless `fresh`. The rows are in `results.parquet`.
+    `annotations`, `images` and `instances` give labelled photos, in place of the file's scenes.
     """
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS:,}; got {jobs}")
     if jobs is not None and scheduler is not None:
         raise InputError("--jobs sets local processes, and a --scheduler has its own workers; give only one")
-    spec = read_sweep(file, overrides)
+    paths = {"annotations": annotations, "photos": images}
+    labels: dict[str, Any] = {
+        key: str(Path(each).expanduser().absolute()) for key, each in paths.items() if each
+    }
+    spec = read_sweep(file, overrides, labels | ({} if instances is None else {"instances": instances}))
     if scheduler is not None and spec.scenes.clips:
         raise InputError(
             "a sweep over videos reads them on this machine, so it takes --jobs, not --scheduler"
@@ -140,6 +158,13 @@ def sweep(
             accuracy.score(networks)
             rows = accuracy.rows()
         networks.close()
+        if needs_gaze_grid(spec):
+            grid = GazeGrid(
+                spec,
+                stack.enter_context(network_pool(jobs)),
+                partial(workers, jobs, scheduler, spec.points.count),
+            )
+            rows = stack.enter_context(closing(grid.checked(rows)))
 
         # Imported late, so that their memory never adds to torch's.
         from foveate.analysis.sweeps.findings.outputs import write_sweep_files

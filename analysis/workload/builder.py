@@ -16,7 +16,7 @@ import numpy as np
 from foveate.analysis.workload.graph_cache import cached_graph, shipped_graph
 from foveate.configs.draft import SEGMENTER_KEY, TRACKER_KEY, is_factory
 from foveate.configs.errors import InputError
-from foveate.configs.schema import Config, GtVitConfig, MemoryConfig, WorkloadConfig
+from foveate.configs.schema import ACCELERATORS, Config, GtVitConfig, MemoryConfig, WorkloadConfig
 from foveate.formats.storage.digests import files_digest
 from foveate.hw.compiler.graph.storage import store_graph
 from foveate.hw.cost.operator_trace import AcceleratedNetwork, OperatorTrace
@@ -133,7 +133,8 @@ def graph_call(config: Config, task: Task, *, accelerated: bool = False) -> Mode
 
 def graph_calls(config: Config, schemes: Iterable[Scheme]) -> dict[Task, ModelCall]:
     placed = [pair for scheme in schemes for pair in scheme.tasks(config.placement).items()]
-    return {task: graph_call(config, task, accelerated=(task, "acc") in placed) for task, _ in placed}
+    compiled = {task for task, processor in placed if processor in ACCELERATORS}
+    return {task: graph_call(config, task, accelerated=task in compiled) for task, _ in placed}
 
 
 def encoder_call(memory: MemoryConfig) -> ModelCall:
@@ -149,8 +150,11 @@ def encoder_call(memory: MemoryConfig) -> ModelCall:
 
 def affects_workload(key: str) -> bool:
     """Whether a config's index map or graphs may depend on this key."""
+    field = "sensor.field_of_view_deg", "sensor.frame_mode", "sensor.pixels"
     memory = (f"memory.{name}" for name in ("enabled", "placement", "encoder", "side_px", "reduction"))
-    return key.startswith(("workload.", "placement.", "eye_camera.sensor.pixels", *memory)) and key not in (
+    return key.startswith(
+        ("workload.", "placement.", "eye_camera.sensor.pixels", *field, *memory)
+    ) and key not in (
         "workload.fps",
         "workload.gaze_error_deg",
     )
@@ -233,4 +237,4 @@ def frame_centre(config: Config) -> Point:
 def build_workload(config: Config, gaze: Point, schemes: Iterable[Scheme]) -> Workload:
     """The index map for `gaze`, in pixels of the frame, and the graphs of the networks that `schemes` run."""
     graphs = {task: make_graph(call) for task, call in graph_calls(config, schemes).items()}
-    return Workload(make_map(index_map_call(config.workload, gaze)), graphs)
+    return Workload(make_map(index_map_call(config.workload, gaze)), graphs, gaze)

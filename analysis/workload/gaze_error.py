@@ -7,8 +7,7 @@ import numpy as np
 from foveate.analysis.workload.builder import Point
 from foveate.configs.errors import InputError
 from foveate.configs.schema import Config
-from foveate.models.tracker import gt_vit_sizes
-from foveate.models.workloads import GT_VIT
+from foveate.models.tracker import has_gt_vit_weights
 
 MEASURED_ERRORS_DEG = {"pupil-net": 1.57, "gt-vit-int8": 2.99}
 """Each shipped tracker's mean error, from `foveate evaluate gaze` as its model card gives the command."""
@@ -20,11 +19,7 @@ def gaze_error_deg(config: Config) -> float:
     if workload.gaze_error_deg != "tracked":
         return float(workload.gaze_error_deg)
     name = (workload.tracker or workload.gaze_weights).lower()
-    if name in MEASURED_ERRORS_DEG and (
-        workload.tracker
-        or (workload.gaze_network, dict(workload.gt_vit))
-        == (GT_VIT, gt_vit_sizes(name, config.eye_camera.sensor.pixels))
-    ):
+    if name in MEASURED_ERRORS_DEG and (workload.tracker or has_gt_vit_weights(config)):
         return MEASURED_ERRORS_DEG[name]
     raise InputError(
         f"workload.gaze_error_deg is tracked, but only {' and '.join(MEASURED_ERRORS_DEG)} have a measured "

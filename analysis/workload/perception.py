@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from foveate.analysis.workload.builder import Point, index_map_call, kernel_radius, make_map
 from foveate.analysis.workload.gaze_error import gaze_error_deg, with_error
 from foveate.configs.errors import InputError
-from foveate.configs.schema import Config
+from foveate.configs.schema import ACCELERATORS, Config
 from foveate.hw.compiler.graph.evaluation import Executor
 from foveate.models.sampling.sampler import Sampler
 from foveate.models.segmentation.finished.int8 import calibration_notes, in_int8
@@ -18,10 +18,14 @@ from foveate.models.segmentation.finished.own import OWN
 from foveate.models.segmentation.inference import integer_index_map, predict, trained_index_map
 from foveate.models.segmentation.segmenter import METHODS, Segmenter
 from foveate.sim.core.workload import IndexMap
-from foveate.sim.schemes.catalog import Scheme
+from foveate.sim.schemes.catalog import SCHEMES, Scheme
+from foveate.sim.schemes.checked import CheckedReadout
+from foveate.sim.schemes.readout import Pixels
+from foveate.sim.schemes.resampling import samples_on_grid
 from foveate.sim.sensor.geometry import Geometry
+from foveate.sim.sensor.motion import motion_px, moved
 from foveate.sim.sensor.read_plans import preview_map
-from foveate.sim.sensor.signal import deliver
+from foveate.sim.sensor.signal import SensorTiming, deliver
 
 Image = NDArray[np.uint8]
 
@@ -33,6 +37,8 @@ class SegmentedObject(NamedTuple):
     confidence: float
     delivered: Image
     """The samples, with the sensor's noise and bits."""
+    grid: Pixels
+    """The pixel of the frame at which each sample lies."""
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -42,17 +48,26 @@ class SegmentedObject(NamedTuple):
 class Perception:
     """A design's sampling and segmentation of frames of `workload.frame`'s size, with gaze in their pixels.
 
-    A segmenter on the accelerator runs in int8, by `executor` if there is one. Without a `scheme`, saliency
-    is computed in float, which serves several schemes at once. The weights load on first use.
+    The scheme, `solo` by default, gives the readout. A segmenter on an accelerator runs in int8, by
+    `executor` if there is one. Saliency is computed in float, so that several schemes can share it, unless
+    `exact_saliency` asks for the scheme's own numbers. The weights load on first use.
     """
 
     def __init__(
-        self, config: Config, scheme: Scheme | None = None, executor: Executor | None = None
+        self,
+        config: Config,
+        scheme: Scheme = SCHEMES["solo"],
+        *,
+        executor: Executor | None = None,
+        exact_saliency: bool = False,
     ) -> None:
         self._config, self._workload, self._sensor = config, config.workload, config.sensor
         self._scheme, self._executor = scheme, executor
+        self._integer_saliency = (
+            exact_saliency and scheme.tasks(config.placement).get("saliency") in ACCELERATORS
+        )
         self.weights_name = config.workload.segmenter or config.workload.weights
-        self.int8 = config.placement.segmentation == "acc"
+        self.int8 = config.placement.segmentation in ACCELERATORS
 
     @cached_property
     def segmenter(self) -> Segmenter:
@@ -65,7 +80,7 @@ class Perception:
         return gaze_error_deg(self._config)
 
     @cached_property
-    def _saliency_owner(self) -> Segmenter:
+    def saliency_owner(self) -> Segmenter:
         try:
             return saliency_owner(self._workload)
         except InputError as error:
@@ -79,8 +94,8 @@ class Perception:
         return preview_map(geometry, self._workload.sample, self._sensor.stagger_preview)
 
     @cached_property
-    def _whole_frame(self) -> IndexMap:
-        return IndexMap(np.moveaxis(np.indices(self._workload.frame[::-1], np.int32), 0, -1))
+    def _readout(self) -> CheckedReadout:
+        return CheckedReadout(self._scheme.readout, self._config)
 
     def check(self) -> None:
         """Loads the weights and finds the gaze's error now, so that a mistake shows before long work."""
@@ -102,7 +117,7 @@ class Perception:
                 f"The weights are {METHODS[trained.method]}: they were not trained on warped samples."
             )
         elif costed.sampler.saliency == "trained":
-            channels = self._saliency_owner.architecture.saliency_channels
+            channels = self.saliency_owner.architecture.saliency_channels
             if channels != costed.saliency_channels:
                 notes.append(
                     f"Saliency comes from a network of {channels} channels, "
@@ -114,28 +129,39 @@ class Perception:
         return deliver(frame, self._preview_map, self._sensor, droop_percent=0, seed=seed)
 
     def index_map(self, frame: Image, gaze: Point) -> IndexMap:
-        workload, scheme = self._workload, self._scheme
-        if scheme and not scheme.readout.uses_index_map:
-            return self._whole_frame
+        """The pixels that saliency picks."""
+        workload = self._workload
         if workload.sampler.saliency == "prior":
             return make_map(index_map_call(workload, gaze))
         sampler = Sampler(kernel_radius=kernel_radius(workload), separable=workload.sampler.separable)
-        in_integers = scheme and scheme.tasks(self._config.placement)["saliency"] == "acc"
-        compute = integer_index_map if in_integers else trained_index_map
+        compute = integer_index_map if self._integer_saliency else trained_index_map
         return IndexMap(
-            compute(self._saliency_owner, self.preview(frame), gaze, frame=workload.frame, sampler=sampler)
+            compute(self.saliency_owner, self.preview(frame), gaze, frame=workload.frame, sampler=sampler)
         )
 
     def segment(
-        self, frame: Image, index_map: IndexMap, gaze: Point, *, droop_percent: float = 0.0, seed: int = 0
+        self, frame: Image, index_map: IndexMap | None, gaze: Point, timing: SensorTiming, *, seed: int = 0
     ) -> SegmentedObject:
-        samples = deliver(frame, index_map, self._sensor, droop_percent=droop_percent, seed=seed)
-        return SegmentedObject(
-            *predict(self.segmenter, samples, index_map.pixels, gaze, frame=self._workload.frame), samples
+        """Makes the readout's reads, and segments them. Only one that uses saliency needs `index_map`."""
+        readout, size = self._readout, self._workload.frame
+        later, grid = readout.later(gaze, index_map)
+        grid = np.moveaxis(np.indices(size[::-1], np.int32), 0, -1) if grid is None else grid
+        scene = moved(
+            frame, blur_px=motion_px(self._config, self._sensor.exposure_ms), shear_px=timing.shear_px
         )
+        reads = [*filter(None, [readout.first]), *later]
+        samples = samples_on_grid(
+            scene, reads, grid, self._sensor, droop_percent=timing.droop_percent, seed=seed
+        )
+        return SegmentedObject(*predict(self.segmenter, samples, grid, gaze, frame=size), samples, grid)
 
-    def look(self, frame: Image, gaze: Point, *, droop_percent: float, seed: int) -> SegmentedObject:
+    def at(self, frame: Image, gaze: Point, timing: SensorTiming, *, seed: int) -> SegmentedObject:
+        """Samples and segments at the gaze that the tracker gives."""
+        index_map = self.index_map(frame, gaze) if self._scheme.readout.uses_saliency else None
+        return self.segment(frame, index_map, gaze, timing, seed=seed)
+
+    def look(self, frame: Image, gaze: Point, timing: SensorTiming, *, seed: int) -> SegmentedObject:
         """Samples and segments at the true `gaze` plus the design's gaze error."""
         size, view_deg = self._workload.frame, self._workload.field_of_view_deg
-        gaze = with_error(gaze, self.gaze_error_deg, frame=size, view_deg=view_deg, seed=seed)
-        return self.segment(frame, self.index_map(frame, gaze), gaze, droop_percent=droop_percent, seed=seed)
+        tracked = with_error(gaze, self.gaze_error_deg, frame=size, view_deg=view_deg, seed=seed)
+        return self.at(frame, tracked, timing, seed=seed)

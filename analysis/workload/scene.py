@@ -8,6 +8,7 @@ from PIL import Image
 
 from foveate.analysis.workload.builder import Point
 from foveate.configs.errors import InputError
+from foveate.configs.schema import Config
 from foveate.formats.images.photo import (
     DEFAULT_PHOTO_CREDIT,
     DEFAULT_PHOTO_GAZE,
@@ -26,13 +27,18 @@ class Scene:
     gaze: Point
     """The gaze point, in pixels of the photo as displayed."""
 
-    def gaze_in(self, frame: tuple[int, int]) -> Point:
-        return Letterbox(self.size, frame).to_frame(self.gaze)
+    def gaze_in(self, config: Config) -> Point:
+        return fitted(self.size, config).to_frame(self.gaze)
 
     def looking_at(self, gaze: Gaze) -> "Scene":
         scene = replace(self, gaze=parse_gaze(gaze))
-        scene.gaze_in(self.size)
+        Letterbox(self.size, self.size).to_frame(scene.gaze)
         return scene
+
+
+def fitted(size: tuple[int, int], config: Config) -> Letterbox:
+    """How a photo or a video of this size lies on a design's frame."""
+    return Letterbox(size, config.workload.frame, config.field)
 
 
 def parse_gaze(gaze: Gaze) -> Point:

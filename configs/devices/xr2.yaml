@@ -1,11 +1,12 @@
 # The curves are those that `foveate calibrate` writes. The power and the roofline are assumed.
+# So is the area, which is a round figure for the NPU's share of its SoC.
 kind: device-profile
 format: 1
 name: xr2
 active_mw: 2000.0
 idle_mw: 20.0
 power_source: assumed
-area_mm2: 0.0
+area_mm2: 5.0
 roofline: {gmacs_per_s: 2000.0, gbytes_per_s: 25.0, bytes_per_value: 1.0, op_overhead_us: 20.0}
 networks:
   gt-vit:

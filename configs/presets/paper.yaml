@@ -14,14 +14,17 @@ workload:
   saliency_channels: 96        # about 170,000 MACs a preview pixel, which the paper's Table 4 implies
   frame: [960, 960]
   sample: [120, 120]           # the size of the preview too
+  roi: [160, 160]              # the window that the roi readout takes at the gaze
   fps: 15                      # the rate at which power is reported
   field_of_view_deg: 90        # across the frame's width; it joins gaze angles to pixels
+  head_deg_per_s: 0            # a steady turn of the head, which blurs and shears the frame
   sampler:
     kernel_radius: null        # in saliency cells; null follows the paper: 35, 45, 50 at 64², 80², 120²
     separable: false           # true: each row of samples is one row of the sensor
     saliency: prior            # a bump at the gaze; trained: the saliency network in workload.weights
     prior_peak: 4              # saliency at the gaze, over a floor of 1
     prior_width: 0.15          # the prior's σ over the frame's shorter side
+    fovea: 0.025               # of the gaze warp: the half-width of its even centre, over that side
   weights: solonet-r18         # these give the mask and the accuracy: a shipped name, or `foveate train`'s file
   gaze_weights: gt-vit-int8    # these take gaze from an eye image
   saccade_weights: saccade-30hz
@@ -37,11 +40,14 @@ stream:                        # when a frame of a video is segmented, and when 
 
 sensor:
   pixels: [1440, 1440]
-  pixel_um: 3.0
+  pixel_um: 3.0                # the signal and the full well go with its square
+  field_of_view_deg: null      # across the array. If set, a photo spans the array, and the frame sees its own part
   sub_array: [2, 2]            # pixels that share one output
   stacking: 3d                 # or 2d: the logic is on the pixels' layer and node
-  pixel_node_nm: 65
+  pixel_node_nm: 65            # it matters only with stacking: 2d
   logic_node_nm: 22
+  shutter: rolling             # or global, which has a storage node in each pixel
+  mode_switch_ms: 0.5          # to change the binning or the window's size between two reads
   color: mono                  # mono, bayer (a sample reads its 2×2 quad) or rgb (3 conversions a pixel)
   channels: 3                  # values sent for each pixel; null sends those converted
   frame_mode: window           # how a smaller frame is taken from the array: window, bin or skip
@@ -58,8 +64,10 @@ sensor:
     bits: 8
     type: single-slope         # or sar
     conversion_us: 12.08       # at 8 bits
+  accelerator:                 # built only if a network is placed on this sensor; the keys are `accelerator`'s
+    {rows: 16, cols: 16, clock_mhz: 500, double_buffer: true, weight_kib: 256, activation_kib: 1024}
   noise:
-    white_e_per_ms: 1000       # electrons that a white pixel collects
+    white_e_per_ms: 1000       # electrons that a white pixel of 3 µm collects
     full_well_e: 10000
     read_e: 2.0
     droop_percent_per_ms: 0    # signal lost in the analog buffers
@@ -75,6 +83,7 @@ uplink:                        # carries the index map to the sensor
   encoding: full               # delta, or separable (needs workload.sampler.separable)
 
 eye_camera:                    # the same model and keys as the outer camera; it reads all its pixels
+  fps: null                    # null: an image for each outer frame, which waits for its gaze
   sensor:
     pixels: [224, 224]
     pixel_um: 3.0
@@ -88,6 +97,8 @@ eye_camera:                    # the same model and keys as the outer camera; it
     overlap_transfer: true
     buffer_lines: 16
     static_mw: 0.5
+    shutter: rolling
+    accelerator: {rows: 8, cols: 8, clock_mhz: 250, double_buffer: true, weight_kib: 64, activation_kib: 256}
     adc: {sub_groups: 4, columns_per_adc: 1, bits: 8, type: single-slope, conversion_us: 12.08}
   mipi: {lanes: 1, lane_mbps: 800, line_overhead_us: null}
 
@@ -101,13 +112,13 @@ accelerator:
 
 dram: {gbytes_per_s: 12.8, latency_ns: 100, pj_per_byte: 40, idle_mw: 5}
 isp: {enabled: false, mpixels_per_s: 600, pj_per_pixel: 100}   # follows each read of a Bayer sensor
-display: {latency_ms: 2, power_mw: 50}
+display: {latency_ms: 2, power_mw: 50, always_on: false}       # false: it draws power only for its latency
 
 devices:                       # a shipped profile's name or a profile's file
   gpu: jetson-orin-nx
   npu: xr2
 
-placement:                     # gpu, npu or acc; null follows the scheme's suffix
+placement:                     # gpu, npu, acc or sensor; null follows the scheme's suffix
   gaze: null                   # the gaze network and the saccade detector
   saliency: null               # the reuse check, the saliency network and the index map
   segmentation: gpu
@@ -135,7 +146,11 @@ costs:                         # logic at 22 nm; the sensor's is scaled to its o
   sensor:
     exposure_nw_per_pixel: 5.1
     hold_nw_per_pixel: 0
-    adc_fom_fj: 100            # a conversion takes this × 2^bits
+    storage_node_um2: 2        # in each pixel of a sensor that holds its frame or has a global shutter
+    adc_fom_fj: 100            # a single-slope conversion takes this × 2^bits
+    sar_fom_fj: 30             # and a SAR's, at any speed
+    counter_limit_mhz: 2000    # the fastest counter of a single-slope ADC, which ticks once for each code
+    sar_limit_mhz: 200         # the fastest rate at which a SAR decides bits
     adc_bias_share: 0.5        # the share of it that grows as the conversion gets faster
     adc_reference_us: 12.08    # the 8-bit conversion time at which the figure of merit holds
     adc_area_um2: 500          # at 8 bits
@@ -170,6 +185,8 @@ sources:
   workload.sampler.prior_peak: {kind: assumed, note: "A mild bump that leaves little of the frame's border unsampled"}
   workload.sampler.prior_width: {kind: assumed, note: "A stand-in for a trained saliency network"}
   workload.field_of_view_deg: {kind: assumed, note: "A wide scene camera, with pixels in proportion to angle"}
+  workload.sampler.fovea: {kind: assumed, note: "The middle of the range that solonet-vit was trained on"}
+  sensor.mode_switch_ms: {kind: assumed, note: "Register writes that take effect at once; some sensors lose a frame"}
   stream.battery_wh: {kind: assumed, note: "About 160 mAh at 3.8 V, as fits in a temple"}
   sensor.pixel_um: {kind: assumed, note: "SOLO gives no pixel pitch"}
   sensor.channels: {kind: calibrated, paper_only: true, note: "To SOLO §6.5.2's transfer times"}
@@ -208,6 +225,10 @@ sources:
   costs.sensor.exposure_nw_per_pixel: {kind: calibrated, note: "To SOLO §2.3's 4% against 94% for readout, at 5 ms"}
   costs.sensor.hold_nw_per_pixel: {kind: assumed, note: "SOLO leaves the hold out"}
   costs.sensor.adc_fom_fj: {kind: published, note: "CamJ's default, energy_model.py"}
+  costs.sensor.storage_node_um2: {kind: assumed, note: "A capacitor and its two switches"}
+  costs.sensor.sar_fom_fj: {kind: assumed, note: "Switched capacitors and a clocked comparator, with no bias"}
+  costs.sensor.counter_limit_mhz: {kind: assumed, note: "A clock that is shared across the array's width"}
+  costs.sensor.sar_limit_mhz: {kind: assumed, note: "The settling of capacitors that fit a column"}
   costs.sensor.adc_bias_share: {kind: assumed, note: "Half switching, half bias"}
   costs.sensor.adc_reference_us: {kind: assumed, note: "The paper's conversion time"}
   costs.sensor.adc_area_um2: {kind: assumed, note: "A comparator, a counter and result latches"}

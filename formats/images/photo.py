@@ -128,14 +128,19 @@ def read_photo(path: Path, *, upright: bool = True) -> Image.Image:
 
 @dataclass(frozen=True)
 class Letterbox:
-    """A whole photo scaled into a frame with its aspect ratio kept, centred between black bars."""
+    """A whole photo scaled into a frame with its aspect ratio kept, centred between black bars.
+
+    With a `field`, the photo is scaled into that, and the frame sees only its middle.
+    """
 
     photo: tuple[int, int]
     frame: tuple[int, int]
+    field: tuple[int, int] | None = None
 
     @property
     def size(self) -> tuple[int, int]:
-        scale = min(self.frame[0] / self.photo[0], self.frame[1] / self.photo[1])
+        width, height = self.field or self.frame
+        scale = min(width / self.photo[0], height / self.photo[1])
         return max(1, round(self.photo[0] * scale)), max(1, round(self.photo[1] * scale))
 
     @property
@@ -146,17 +151,24 @@ class Letterbox:
         text = "The {}×{} photo is scaled to {}×{}".format(*self.photo, *self.size)
         if self.size == self.frame:
             return f"{text}, which fills the frame."
+        if min(self.offset) < 0:
+            return "{}, of which the {}×{} frame sees the middle.".format(text, *self.frame)
         return "{} and centred in the {}×{} frame, between black bars.".format(text, *self.frame)
 
     def to_frame(self, gaze: tuple[float, float]) -> tuple[float, float]:
-        """A point of the photo as a point of the frame."""
+        """A point of the photo as a point of the frame, or as the nearest one if the frame misses it."""
         if not all(math.isfinite(at) and 0 <= at <= side for at, side in zip(gaze, self.photo, strict=True)):
             raise InputError(
                 "gaze {:g},{:g} is off the photo: x must be from 0 to {} and y from 0 to {}, "
                 "in pixels from the top left".format(*gaze, *self.photo)
             )
         x, y = (self.offset[axis] + gaze[axis] * self.size[axis] / self.photo[axis] for axis in (0, 1))
-        return x, y
+        return min(max(x, 0), self.frame[0]), min(max(y, 0), self.frame[1])
+
+    def cut(self, image: Image.Image) -> Image.Image:
+        """The photo's part of an image of the frame, at the size `size`. What the frame misses is 0."""
+        (left, top), (width, height) = self.offset, self.size
+        return image.crop((left, top, left + width, top + height))
 
     def render(self, photo: Image.Image) -> NDArray[np.uint8]:
         """The frame, as height × width × 3."""

@@ -74,6 +74,13 @@ class OperatorTrace:
         return sum(op.macs for op in self.ops)
 
     @cached_property
+    def macs_by_part(self) -> dict[str, int]:
+        """The MACs of SOLONet's backbone, and of the heads that Foveate adds. Other networks have none."""
+        own = sum(op.macs for op in self.ops if op.name.startswith("backbone"))
+        has_heads = any(op.name.startswith("mask_head") for op in self.ops)
+        return {"backbone": own, "heads": self.macs - own} if has_heads else {}
+
+    @cached_property
     def weight_elements(self) -> int:
         return sum(op.weight_elements for op in self.ops)
 

@@ -38,7 +38,6 @@ class SensorLayout:
     @classmethod
     def from_config(cls, config: Config) -> Self:
         sensor, frame = config.sensor, config.workload.frame
-        fits = min(side // used for side, used in zip(sensor.pixels, frame, strict=True))
         return cls(
             frame=frame,
             sub_array=sensor.sub_array,
@@ -46,7 +45,7 @@ class SensorLayout:
             columns_per_adc=sensor.adc.columns_per_adc,
             addressing=sensor.addressing,
             color=sensor.color,
-            step=1 if sensor.frame_mode == "window" else fits,
+            step=sensor.step(frame),
         )
 
     @property

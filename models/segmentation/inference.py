@@ -1,7 +1,7 @@
 """A trained network on what a sensor delivers, whatever its size. Arrays in, and arrays out."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -78,7 +78,12 @@ def integer_index_map(
 
 @torch.no_grad()
 def predict(
-    segmenter: Segmenter, samples: NDArray[np.uint8], pixels: NDArray[np.int32], gaze: Point, *, frame: Size
+    segmenter: Segmenter,
+    samples: NDArray[np.uint8],
+    pixels: NDArray[np.integer[Any]],
+    gaze: Point,
+    *,
+    frame: Size,
 ) -> Prediction:
     """Segments the object looked at.
 

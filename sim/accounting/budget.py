@@ -5,9 +5,9 @@ from typing import NamedTuple
 from foveate.configs.schema import CameraSensorConfig, Costs, LinkCosts, MipiConfig
 from foveate.hw.cost.technology import sram
 from foveate.sim.links.uplink import address_bits
-from foveate.sim.schemes.readout import Readout
-from foveate.sim.sensor.adc import adc_area_um2, adc_count, logic_node_nm
-from foveate.sim.system import System
+from foveate.sim.schemes.steps import ReadoutSteps
+from foveate.sim.sensor.adc import adc_area_um2, adc_count
+from foveate.sim.system import EYE_ACCELERATOR, System
 
 
 class HardwareBlock(NamedTuple):
@@ -20,7 +20,7 @@ class HardwareBlock(NamedTuple):
 
 
 def _sram_block(name: str, bits: int, sensor: CameraSensorConfig) -> HardwareBlock:
-    memory = sram(max(bits / 8192, 0.25), logic_node_nm(sensor))
+    memory = sram(max(bits / 8192, 0.25), sensor.logic_layer_nm)
     return HardwareBlock(name, "sensor", memory.area_mm2, memory.leakage_mw)
 
 
@@ -40,11 +40,11 @@ def link_block(name: str, mipi: MipiConfig, costs: LinkCosts) -> HardwareBlock:
 
 
 def sensor_blocks(
-    sensor: CameraSensorConfig, costs: Costs, width: int, largest_read_pixels: int
+    sensor: CameraSensorConfig, costs: Costs, largest_read_pixels: int, *, holds: bool = False
 ) -> list[HardwareBlock]:
-    """The blocks of a sensor whose frame is `width` pixels wide."""
+    """A sensor's blocks. One that `holds` its frame needs storage nodes, as a global shutter does."""
     adcs = adc_count(sensor)
-    buffer_pixels = sensor.buffer_lines * width if sensor.overlap_transfer else largest_read_pixels
+    buffer_pixels = sensor.buffer_lines * sensor.pixels[0] if sensor.overlap_transfer else largest_read_pixels
     pixel_bits = sensor.adc.bits * (3 if sensor.color == "rgb" else 1)
     blocks = [
         HardwareBlock(
@@ -62,19 +62,19 @@ def sensor_blocks(
         _wires("column_wires", adcs, sensor, costs),
         _sram_block("buffer", buffer_pixels * pixel_bits, sensor),
     ]
+    if holds or sensor.shutter == "global":
+        area_mm2 = sensor.pixels[0] * sensor.pixels[1] * costs.sensor.storage_node_um2 / 1e6
+        blocks.append(HardwareBlock("storage_nodes", "sensor", area_mm2, 0.0))
     if sensor.stacking == "3d":
         blocks.append(HardwareBlock("tsvs", "sensor", adcs * costs.sensor.tsv_area_um2 / 1e6, 0.0))
     return blocks
 
 
-def _outer_sensor(system: System, readout: Readout) -> list[HardwareBlock]:
+def _outer_sensor(system: System, steps: ReadoutSteps) -> list[HardwareBlock]:
     config = system.config
     sensor = config.sensor
-    blocks = sensor_blocks(
-        sensor, config.costs, config.workload.frame[0], readout.largest_read_pixels(system)
-    )
-    if readout.samples_in_sensor and sensor.addressing == "per-adc":
-        samples = config.workload.sample[0] * config.workload.sample[1]
+    blocks = sensor_blocks(sensor, config.costs, steps.largest_read_pixels, holds=steps.holds)
+    if (samples := steps.most_samples) and sensor.addressing == "per-adc":
         adcs = adc_count(sensor)
         address = address_bits(-(-sensor.pixels[0] * sensor.pixels[1] // adcs))
         blocks.append(_wires("select_wires", adcs, sensor, config.costs))
@@ -82,22 +82,26 @@ def _outer_sensor(system: System, readout: Readout) -> list[HardwareBlock]:
     return blocks
 
 
-def budget(system: System, readout: Readout) -> list[HardwareBlock]:
-    """Every block of a scheme's hardware. Of the processors, only those that it uses are counted."""
+def budget(system: System, steps: ReadoutSteps) -> list[HardwareBlock]:
+    """Every block of a scheme's hardware. Call it once the frames have run, since their reads size the SRAMs.
+
+    Of the processors, only those that the scheme uses are counted.
+    """
     config = system.config
     eye = config.eye_camera
     width, height = eye.sensor.pixels
-    eye_blocks = sensor_blocks(eye.sensor, config.costs, width, width * height)
+    eye_blocks = sensor_blocks(eye.sensor, config.costs, width * height)
     return [
-        *_outer_sensor(system, readout),
+        *_outer_sensor(system, steps),
         HardwareBlock(
             "eye_sensor", "sensor", sum(i.area_mm2 for i in eye_blocks), sum(i.idle_mw for i in eye_blocks)
         ),
         link_block("mipi", config.mipi, config.costs.link),
         link_block("eye_mipi", eye.mipi, config.costs.link),
         HardwareBlock("dram", "soc", 0.0, config.dram.idle_mw),
+        *[HardwareBlock("display", "soc", 0.0, config.display.power_mw)] * config.display.always_on,
         *(
-            HardwareBlock(name, "soc", unit.area_mm2, unit.idle_mw)
+            HardwareBlock(name, unit.part, unit.area_mm2, unit.idle_mw)
             for name, unit in system.processors.items()
         ),
     ]
@@ -108,8 +112,13 @@ def sensor_footprint_mm2(sensor: CameraSensorConfig, blocks: list[HardwareBlock]
     areas = {
         block.name: block.area_mm2
         for block in blocks
-        if block.part == "sensor" and block.name != "eye_sensor"
+        if block.part == "sensor" and block.name not in ("eye_sensor", EYE_ACCELERATOR)
     }
-    top = areas["pixels"] + areas["column_wires"] + areas.get("select_wires", 0.0)
+    top = (
+        areas["pixels"]
+        + areas["column_wires"]
+        + areas.get("select_wires", 0.0)
+        + areas.get("storage_nodes", 0.0)
+    )
     rest = sum(areas.values()) - top
     return max(top, rest) if sensor.stacking == "3d" else top + rest

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from foveate.configs.schema import CameraSensorConfig, Config
 from foveate.configs.sources import SourceKind, weakest
+from foveate.sim.schemes.catalog import Scheme
 from foveate.sim.soc.processors import NetworkRun
 
 _Keys = tuple[tuple[str, ...], tuple[str, ...]]
@@ -51,7 +52,7 @@ def _camera_keys(prefix: str, sensor: CameraSensorConfig) -> dict[str, _Keys]:
 
 
 def stage_sources(
-    config: Config, jobs: Iterable[NetworkRun], *, sparse: bool
+    config: Config, jobs: Iterable[NetworkRun], scheme: Scheme
 ) -> dict[str, tuple[SourceKind, SourceKind]]:
     """For each stage, the source of its latency and that of its energy."""
 
@@ -70,9 +71,14 @@ def stage_sources(
     if (adc.bits, adc.type) != (8, "single-slope"):
         # The conversion time is given for that ADC alone; any other follows an assumed law.
         sources["readout"] = "assumed", "assumed"
-    if sparse and config.workload.sampler.saliency == "prior":
-        prior = source_of(["workload.sampler.prior_peak", "workload.sampler.prior_width"])
-        sources["readout"] = joined([sources["readout"], (prior, prior)])
+    if scheme.follows_gaze and not (
+        scheme.readout.uses_saliency and config.workload.sampler.saliency == "trained"
+    ):
+        prior = ["workload.sampler.prior_peak", "workload.sampler.prior_width"]
+        pattern = source_of(
+            prior if scheme.readout.uses_saliency else ["workload.sampler.fovea", "sensor.mode_switch_ms"]
+        )
+        sources["readout"] = joined([sources["readout"], (pattern, pattern)])
     for job in jobs:
         # A job's energy is a power times its latency, so it is no better known than that.
         pair = job.latency_source, weakest([job.latency_source, job.energy_source])

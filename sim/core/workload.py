@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ Graphs = Mapping[Task, OperatorTrace]
 class IndexMap:
     """The frame pixel that each sample reads. It compares by a digest, so that reads of it can be cached."""
 
-    pixels: NDArray[np.int32]
+    pixels: NDArray[np.integer[Any]]
     """The row and column of each sample's pixel, in an array of height × width × 2."""
 
     @cached_property
@@ -37,8 +37,11 @@ class IndexMap:
 class Workload:
     """The simulator's input for one frame: where it is sampled, and the networks' operator graphs."""
 
-    index_map: IndexMap
+    index_map: IndexMap | None
+    """The pixels that saliency picks. A scheme that uses no saliency needs none."""
     graphs: Graphs
+    gaze: tuple[float, float] = (0.0, 0.0)
+    """The gaze's (x, y) in the frame's pixels."""
 
 
 @lru_cache(maxsize=64)

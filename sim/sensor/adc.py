@@ -2,12 +2,9 @@
 
 from foveate.configs.schema import AdcConfig, CameraSensorConfig, SensorCosts
 from foveate.hw.cost.technology import area_scale, energy_scale
+from foveate.sim.core.flags import UNABLE
 
 _BASE_BITS = 8
-
-
-def logic_node_nm(sensor: CameraSensorConfig) -> float:
-    return sensor.logic_node_nm if sensor.stacking == "3d" else sensor.pixel_node_nm
 
 
 def slot_us(adc: AdcConfig) -> float:
@@ -18,10 +15,30 @@ def slot_us(adc: AdcConfig) -> float:
 
 
 def conversion_pj(sensor: CameraSensorConfig, costs: SensorCosts) -> float:
-    """The energy of one conversion: Walden's figure of merit × 2^bits, whose bias share grows with speed."""
+    """The energy of one conversion: Walden's figure of merit × 2^bits.
+
+    A single-slope ADC's comparator is biased, and that share grows with speed. A SAR only switches.
+    """
     speed = costs.adc_reference_us / sensor.adc.conversion_us
-    factor = 1 - costs.adc_bias_share + costs.adc_bias_share * speed
-    return costs.adc_fom_fj / 1e3 * 2.0**sensor.adc.bits * factor * energy_scale(logic_node_nm(sensor))
+    biased_fj = costs.adc_fom_fj * (1 - costs.adc_bias_share + costs.adc_bias_share * speed)
+    figure_fj = costs.sar_fom_fj if sensor.adc.type == "sar" else biased_fj
+    return figure_fj / 1e3 * 2.0**sensor.adc.bits * energy_scale(sensor.logic_layer_nm)
+
+
+def speed_flag(key: str, adc: AdcConfig, costs: SensorCosts) -> str | None:
+    """The flag on an ADC that is faster than its type can be. `key` is the config key of its sensor."""
+    steps, limit_mhz, part = (
+        (_BASE_BITS, costs.sar_limit_mhz, "SAR")
+        if adc.type == "sar"
+        else (2**_BASE_BITS, costs.counter_limit_mhz, "counter")
+    )
+    if steps / adc.conversion_us <= limit_mhz:
+        return None
+    return (
+        f"{UNABLE}{key}.adc.conversion_us = {adc.conversion_us:g} needs a {part} at "
+        f"{steps / adc.conversion_us:,.0f} MHz, past the limit of {limit_mhz:,.0f}; "
+        f"the least is {steps / limit_mhz:g}."
+    )
 
 
 def adc_area_um2(sensor: CameraSensorConfig, costs: SensorCosts) -> float:
@@ -32,7 +49,7 @@ def adc_area_um2(sensor: CameraSensorConfig, costs: SensorCosts) -> float:
     size = sensor.adc.bits / _BASE_BITS
     if sensor.adc.type == "sar":
         size += 2.0 ** (sensor.adc.bits - _BASE_BITS)
-    return costs.adc_area_um2 * size * area_scale(logic_node_nm(sensor))
+    return costs.adc_area_um2 * size * area_scale(sensor.logic_layer_nm)
 
 
 def adc_count(sensor: CameraSensorConfig) -> int:

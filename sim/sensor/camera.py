@@ -1,4 +1,4 @@
-"""A rolling-shutter camera: pixels, ADCs, TSVs, a bounded buffer, and a MIPI link into DRAM."""
+"""A camera: pixels, ADCs, TSVs, a bounded buffer, and a MIPI link into DRAM."""
 
 import math
 from collections.abc import Iterator
@@ -26,7 +26,9 @@ class ReadStats:
     slots: int
     pixels: int
     skew_ms: float = 0.0
-    """The rolling shutter's skew, from the start of the first round of conversions to that of the last."""
+    """The rolling shutter's skew, from the start of the first round of conversions to that of the last.
+    A global shutter has none.
+    """
     stall_ms: float = 0.0
     """How long the ADCs waited for room in the buffer."""
     converted_ms: float = 0.0
@@ -37,7 +39,7 @@ class ReadStats:
 
 
 class _PixelFifo:
-    """Pixels between the ADCs and the link. What does not fit waits in the ADCs' latches, and stops them."""
+    """Pixels between the ADCs and the link. The ADCs stall until there is room for what they convert."""
 
     def __init__(self, env: simpy.Environment, capacity: float) -> None:
         self.capacity = capacity
@@ -114,6 +116,10 @@ class Camera:
         self.adcs = HardwareUnit(timeline, f"{name} ADCs", "sensor")
         """A read holds the ADCs, and with them the analog buffers, the digital buffer and the link."""
         self.reads: list[ReadStats] = []
+        self.plans: dict[str, ReadPlan] = {}
+        """The plan of the latest read of each name."""
+        self.reading_ms = 0.0
+        self.pixel_bits = sensor.adc.bits * self.geometry.conversions_per_pixel
         self._timeline, self._dram, self._name, self._stage = timeline, dram, name, stage
         self._sensor, self._mipi, self._costs = sensor, mipi, costs
 
@@ -123,18 +129,43 @@ class Camera:
         energy_pj = pixels * self._costs.sensor.exposure_nw_per_pixel * exposure_ms
         return self.pixels.work(self._stage or "exposure", "exposure", exposure_ms, energy_pj, cause)
 
-    def read(self, name: str, plan: ReadPlan, cause: int) -> Process:
-        """Converts the plan's pixels and sends them. It ends when the last of them is in DRAM."""
+    def read(self, name: str, plan: ReadPlan, cause: int, *, send: bool = True) -> Process:
+        """Converts the plan's pixels and sends them, and ends when the last of them is in DRAM.
+
+        Without `send`, they stay on the sensor.
+        """
         env, sensor = self._timeline.env, self._sensor
-        stats = ReadStats(name, plan.slots, plan.pixels)
+        stats, start_ms = ReadStats(name, plan.slots, plan.pixels), env.now
         self.reads.append(stats)
-        if sensor.overlap_transfer:
-            buffer = _PixelFifo(env, sensor.buffer_lines * self.geometry.frame[0])
+        self.plans[name] = plan
+        if send and sensor.overlap_transfer:
+            buffer = _PixelFifo(env, sensor.buffer_lines * sensor.pixels[0])
             env.process(self._convert(plan, buffer, stats, cause))
         else:
             buffer = _PixelFifo(env, math.inf)
             cause = yield from self._convert(plan, buffer, stats, cause)
-        return (yield from self._send(plan, buffer, stats, cause))
+        if send:
+            cause = yield from self._send(plan, buffer, stats, cause)
+        self.reading_ms += env.now - start_ms
+        return cause
+
+    def send_result(self, name: str, bits: int, cause: int) -> Process:
+        """Sends what a network on the sensor has computed, as a frame of one line, into DRAM."""
+        env, size_bytes = self._timeline.env, -(-bits // 8)
+        packets, start_ms = frame_packets(self._mipi, size_bytes, size_bytes, 1, 8), env.now
+        yield env.timeout(sum(packet.duration_us for packet in packets) / 1e3)
+        energy_pj = sum(packet.wire_bytes for packet in packets) * self._costs.link.mipi_pj_per_byte
+        span = self._timeline.add(self._sending(name), start_ms, energy_pj, cause)
+        return (yield from self._dram.transfer(name, size_bytes, span))
+
+    def record_hold(self, start_ms: float, end_ms: float, cause: int) -> None:
+        """Records that storage nodes kept the frame. Nothing waits for that, so it may be done afterwards."""
+        holding = Activity(self._stage or "hold", "sensor", f"{self._name} analog buffers", "hold")
+        power_nw = math.prod(self.geometry.frame) * self._costs.sensor.hold_nw_per_pixel
+        self._timeline.add(holding, start_ms, power_nw * (end_ms - start_ms), cause, end_ms)
+
+    def _sending(self, label: str) -> Activity:
+        return Activity(self._stage or "mipi", "link", f"{self._name} MIPI", label)
 
     def _crossing(self) -> tuple[str, float, float]:
         """What carries a bit from an ADC to the buffer: its name, and its cost in ns and in fJ."""
@@ -156,27 +187,33 @@ class Camera:
         # Each ADC has one TSV or wire, which its result crosses a bit at a time.
         slot_ms, crossing_ms = slot_us(sensor.adc) / 1e3, sensor.adc.bits * bit_ns / 1e6
         first_ms = start_ms = env.now
-        for slots, pixels in plan.rounds:
-            if buffer.pixels > buffer.capacity:
-                blocked_ms = env.now
-                cause = yield buffer.until(0, buffer.capacity)
-                stats.stall_ms += env.now - blocked_ms
-            start_ms = env.now
-            converted_ms, round_ms = start_ms + slots * slot_ms, slots * slot_ms + slots * crossing_ms
-            buffer.due_ms = start_ms + round_ms
-            yield env.timeout(round_ms)
-            cause = add(converting, start_ms, pixels * pixel_pj, cause, converted_ms)
-            cause = add(crossing, converted_ms, pixels * crossing_pj, cause)
-            buffer.change(pixels, cause)
-            stats.peak_buffer_pixels = max(stats.peak_buffer_pixels, int(min(buffer.pixels, buffer.capacity)))
-        stats.skew_ms, stats.converted_ms = start_ms - first_ms, env.now
+        for slots, left in plan.rounds:
+            round_ms, is_repeat = slots * (slot_ms + crossing_ms), False
+            # A round that the buffer cannot hold is run again, each time with only some of the ADCs.
+            while left or not is_repeat:
+                # The link takes whole lines, so a part of one may stay behind.
+                fullest = max(buffer.capacity - left, plan.line_pixels - 1)
+                if buffer.pixels > fullest:
+                    blocked_ms = env.now
+                    cause = yield buffer.until(0, fullest)
+                    stats.stall_ms += env.now - blocked_ms
+                start_ms, pixels = env.now, int(min(left, buffer.capacity - buffer.pixels))
+                stats.stall_ms += round_ms * is_repeat
+                converted_ms, buffer.due_ms = start_ms + slots * slot_ms, start_ms + round_ms
+                yield env.timeout(round_ms)
+                cause = add(converting, start_ms, pixels * pixel_pj, cause, converted_ms)
+                cause = add(crossing, converted_ms, pixels * crossing_pj, cause)
+                buffer.change(pixels, cause)
+                stats.peak_buffer_pixels = max(stats.peak_buffer_pixels, buffer.pixels)
+                left, is_repeat = left - pixels, True
+        stats.skew_ms = start_ms - first_ms if sensor.shutter == "rolling" else 0.0
+        stats.converted_ms = env.now
         buffer.due_ms = math.inf
         return cause
 
     def _send(self, plan: ReadPlan, buffer: _PixelFifo, stats: ReadStats, cause: int) -> Process:
         env, add, sensor = self._timeline.env, self._timeline.add, self._sensor
-        sending = Activity(self._stage or "mipi", "link", f"{self._name} MIPI", stats.name)
-        byte_pj = self._costs.link.mipi_pj_per_byte
+        sending, byte_pj = self._sending(stats.name), self._costs.link.mipi_pj_per_byte
         packets = frame_packets(
             self._mipi, stats.pixels, plan.line_pixels, values_per_pixel(sensor), sensor.adc.bits
         )

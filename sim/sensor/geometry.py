@@ -28,9 +28,7 @@ class Geometry:
     def of(cls, sensor: CameraSensorConfig, frame: tuple[int, int]) -> Self:
         addressing, step = "row", 1
         if isinstance(sensor, SensorConfig):
-            addressing = sensor.addressing
-            if sensor.frame_mode != "window":
-                step = min(sensor.pixels[0] // frame[0], sensor.pixels[1] // frame[1])
+            addressing, step = sensor.addressing, sensor.step(frame)
         adc = sensor.adc
         return cls(
             frame, sensor.sub_array, adc.sub_groups, adc.columns_per_adc, addressing, sensor.color, step

@@ -44,24 +44,33 @@ def _finish_slots(sub_array_rows: Indices, slots: Indices, sub_groups: int) -> I
     """When each row of sub-arrays is done, as each sub-group works down its own rows."""
     groups = sub_array_rows % sub_groups
     finish = np.empty_like(slots)
-    for group in range(min(sub_groups, int(groups.max()) + 1)):
+    for group in range(int(groups.max()) + 1):
         members = groups == group
         finish[members] = np.cumsum(slots[members])
     return finish
 
 
 @lru_cache(maxsize=256)
-def full_plan(geometry: Geometry) -> ReadPlan:
-    """The plan that reads every pixel of the frame. It takes as long in either addressing mode."""
-    width, height = geometry.frame
-    columns = np.bincount(geometry.adc_column(np.arange(width))) * geometry.conversions_per_pixel
-    rows = geometry.sub_array_row(np.arange(height))
+def window_plan(geometry: Geometry, corner: tuple[int, int], size: tuple[int, int], binning: int) -> ReadPlan:
+    """The plan that reads every pixel, or every bin, of a rectangle, in either addressing mode.
+
+    A row of bins is summed over rows of every sub-group, so the sub-groups take those rows in turn.
+    """
+    width, height = size[0] // binning, size[1] // binning
+    on_adcs = geometry.adc_column(corner[0] + binning * np.arange(width))
+    columns = np.bincount(on_adcs, minlength=geometry.adc_columns) * geometry.conversions_per_pixel
+    rows = geometry.sub_array_row(corner[1] + np.arange(height)) if binning == 1 else np.arange(height)
     starts, lines = _runs(rows)
     finish = _finish_slots(rows[starts], lines * columns.max(), geometry.sub_groups)
     ends, round_of = np.unique(finish, return_inverse=True)
     pixels = np.bincount(round_of, weights=lines * width).astype(np.int64)
     loads = np.outer(np.bincount(rows % geometry.sub_groups, minlength=geometry.sub_groups), columns)
     return ReadPlan(tuple(zip(np.diff(ends, prepend=0).tolist(), pixels.tolist(), strict=True)), width, loads)
+
+
+def full_plan(geometry: Geometry) -> ReadPlan:
+    """The plan that reads every pixel of the frame."""
+    return window_plan(geometry, (0, 0), geometry.frame, 1)
 
 
 def _selected(geometry: Geometry, index_map: IndexMap) -> tuple[Indices, Indices]:
@@ -126,6 +135,7 @@ def _staggered_rows(geometry: Geometry, count: int) -> Indices:
     return np.array(rows)
 
 
+@lru_cache(maxsize=64)
 def preview_map(geometry: Geometry, sample: tuple[int, int], stagger: bool) -> IndexMap:
     """An even grid of samples over the frame."""
     width, height = geometry.frame

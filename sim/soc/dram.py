@@ -3,7 +3,7 @@
 from foveate.configs.schema import DramConfig
 from foveate.sim.core.timeline import HardwareUnit, Process, Timeline
 
-ACCESS_BYTES = 32
+_ACCESS_BYTES = 32
 """The least that one access moves, which is what each sample gathered from a stored frame costs."""
 
 
@@ -16,3 +16,7 @@ class Dram(HardwareUnit):
         config = self._config
         duration_ms = (config.latency_ns + size_bytes / config.gbytes_per_s) / 1e6
         return self.work("dram", label, duration_ms, size_bytes * config.pj_per_byte, cause)
+
+    def gather(self, label: str, samples: int, cause: int) -> Process:
+        """Fetches scattered samples from a stored image, with one access for each."""
+        return self.transfer(label, samples * _ACCESS_BYTES, cause)

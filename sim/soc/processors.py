@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from foveate.configs.device import DeviceProfile
 from foveate.configs.errors import InputError
-from foveate.configs.schema import AcceleratorCosts, Config
+from foveate.configs.schema import AcceleratorConfig, AcceleratorCosts, Config, DramConfig
 from foveate.configs.sources import SourceKind, weakest
 from foveate.hw.compiler.backend.placement import DoesNotFit
-from foveate.hw.cost.accelerator import area_by_unit_mm2, graph_cost, idle_mw
+from foveate.hw.cost.accelerator import GraphCost, area_by_unit_mm2, graph_cost, idle_mw
 from foveate.hw.cost.measured import is_synthesised
 from foveate.hw.cost.operator_trace import READ_SCHEDULE, OperatorTrace
 from foveate.hw.isa.machine import Machine
@@ -21,6 +21,7 @@ _DMA_SLICES = 8
 """The accelerator's traffic is spread over its job in this many transfers, for others to fit between."""
 _MAX_WAITING_SHARE = 0.1
 """If a program waits for DRAM over this share of its time, its latency is no better known than DRAM's."""
+_MOST_UNFLAGGED_COLUMNS = 32
 _DRAM_KEYS = ("dram.gbytes_per_s", "dram.latency_ns")
 _ENERGY_KEYS = tuple(
     f"costs.accelerator.{name}" for name in AcceleratorCosts.model_fields if name.endswith("_pj")
@@ -40,7 +41,7 @@ class NetworkRun:
     flag: str | None = None
 
 
-def _joined(*flags: str | None) -> str | None:
+def joined_flags(*flags: str | None) -> str | None:
     return " ".join(flag.removesuffix(".") + "." for flag in flags if flag) or None
 
 
@@ -62,11 +63,37 @@ def accelerator_flag(config: Config) -> str | None:
     return limit and f"Only the cycle model has this accelerator: {limit}."
 
 
+def _fill_flag(array: AcceleratorConfig) -> str | None:
+    if array.double_buffer or array.cols <= _MOST_UNFLAGGED_COLUMNS:
+        return None
+    return (
+        f"Without double buffering, each tile waits about {2 * array.rows + array.cols} cycles for "
+        "its weights to load and the array to drain. Small buffers make tiles short, so a narrower array may "
+        "be faster."
+    )
+
+
+def compiled_cost(
+    graph: OperatorTrace, config: Config, array: AcceleratorConfig, memory: DramConfig, key: str
+) -> GraphCost:
+    """A network's cost on the instance of the accelerator that the config has under `key`."""
+    if graph.accelerated is None:
+        raise ValueError(f"{graph.name} was not built for the accelerator")
+    layout = SensorLayout.from_config(config) if any(op.kind == READ_SCHEDULE for op in graph.ops) else None
+    try:
+        return graph_cost(graph.accelerated, array, memory, config.costs.accelerator, layout)
+    except DoesNotFit as error:
+        problem = str(error).replace("accelerator.", f"{key}.")
+        raise InputError(f"{graph.name} cannot run on this accelerator: {problem}") from None
+
+
 class Processor(HardwareUnit, ABC):
     """A unit that runs networks, one at a time, and records each run."""
 
-    def __init__(self, timeline: Timeline, name: str, area_mm2: float, idle_mw: float) -> None:
-        super().__init__(timeline, name, "soc")
+    def __init__(
+        self, timeline: Timeline, name: str, area_mm2: float, idle_mw: float, part: str = "soc"
+    ) -> None:
+        super().__init__(timeline, name, part)
         self.area_mm2, self.idle_mw = area_mm2, idle_mw
         self.jobs: list[NetworkRun] = []
 
@@ -83,7 +110,7 @@ class ProfiledProcessor(Processor):
 
     def run(self, stage: str, graph: OperatorTrace, cause: int) -> Process:
         time = estimate(self._profile, graph)
-        flag = _joined(time.flag, graph.uncounted_flag)
+        flag = joined_flags(time.flag, graph.uncounted_flag)
         self.jobs.append(
             NetworkRun(
                 stage, self._key, graph, time.latency_ms, time.source, self._profile.power_source, flag
@@ -105,18 +132,9 @@ class AcceleratorProcessor(Processor):
 
     def run(self, stage: str, graph: OperatorTrace, cause: int) -> Process:
         env, config = self.timeline.env, self._config
-        if graph.accelerated is None:
-            raise ValueError(f"{graph.name} was not built for the accelerator")
-        layout = (
-            SensorLayout.from_config(config) if any(op.kind == READ_SCHEDULE for op in graph.ops) else None
-        )
-        try:
-            cost = graph_cost(
-                graph.accelerated, config.accelerator, config.dram, config.costs.accelerator, layout
-            )
-        except DoesNotFit as error:
-            raise InputError(f"{graph.name} cannot run on this accelerator: {error}") from None
-        flag = _joined(graph.accelerated.flag, accelerator_flag(config))
+        cost = compiled_cost(graph, config, config.accelerator, config.dram, "accelerator")
+        assert graph.accelerated is not None
+        flag = joined_flags(graph.accelerated.flag, accelerator_flag(config), _fill_flag(config.accelerator))
         sources = accelerator_sources(config, cost.waiting)
         self.jobs.append(NetworkRun(stage, "acc", graph, cost.latency_ms, *sources, flag))
         activity = self.activity(stage, graph.name)

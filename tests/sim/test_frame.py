@@ -159,12 +159,12 @@ def test_power_is_given_at_the_top_rate_when_that_is_lower():
     assert (result.max_fps, result.power_fps) == approx((1e3 / 43, 1e3 / 43))
     assert result.fps_limited_by == "GPU"
     assert result.power_mw == approx(result.energy_mj * 1e3 / 43)
-    assert result.flags == ["It cannot reach 100 fps, so power is given at its 23.3 fps."]
+    assert result.flags == ["Unable to run: it cannot reach 100 fps, so power is given at its 23.3 fps."]
 
 
 def test_a_held_frame_keeps_the_sensor_busy():
     result = run("sbs+npu", {"uplink.enabled": True, "uplink.rate_mbps": 0.001})
-    assert result.fps_limited_by == "Sensor ADCs"
+    assert result.fps_limited_by == "frame's hold during ESNet and the uplink"
     assert result.max_fps == approx(1e3 / (PREVIEW_MS + 3 + 24 + SAMPLES_MS))
 
 
@@ -241,8 +241,8 @@ def test_only_the_hardware_that_a_scheme_uses_is_counted():
     def names(*arguments):
         return {item.name for item in run(*arguments).items}
 
-    assert names("solo") - names("fr+gpu") == {"acc", "select_wires", "schedule_memory"}
-    assert names("sbs+npu", {"sensor.addressing": "row"}) - names("fr+gpu") == {"npu"}
+    assert names("solo") - names("fr+gpu") == {"acc", "select_wires", "schedule_memory", "storage_nodes"}
+    assert names("sbs+npu", {"sensor.addressing": "row"}) - names("fr+gpu") == {"npu", "storage_nodes"}
     assert "gpu" not in names("solo", {"placement.segmentation": "acc"})
 
 

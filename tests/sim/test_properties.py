@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from foveate.configs import load_config
 from foveate.sim.core.workload import Workload
 from foveate.sim.result import simulate
-from foveate.sim.schemes.catalog import SCHEMES
+from foveate.sim.schemes.catalog import SCHEMES, schemes_named
 
 from .toy import GRAPHS, design, index_map, linear, sensors
 
@@ -20,6 +20,11 @@ CHOICES = {
     "sensor.channels": st.sampled_from([None, 1, 3]),
     "sensor.exposure_ms": st.sampled_from([0, 0.1, 5]),
     "sensor.second_read": st.sampled_from(["hold", "expose"]),
+    "sensor.shutter": st.sampled_from(["rolling", "global"]),
+    "eye_camera.sensor.shutter": st.sampled_from(["rolling", "global"]),
+    "workload.roi": st.integers(1, 40),
+    "sensor.mode_switch_ms": st.sampled_from([0, 0.5]),
+    "display.always_on": st.booleans(),
     "sensor.adc.bits": st.integers(1, 16),
     "sensor.adc.type": st.sampled_from(["single-slope", "sar"]),
     "sensor.adc.conversion_us": st.floats(0.1, 100),
@@ -56,12 +61,15 @@ CHOICES = {
 def designs(draw):
     overrides, pixels = draw(sensors())
     graphs = GRAPHS | {"gaze": linear("gaze", *(draw(st.integers(1, 200)) for _ in "mkn"))}
-    return overrides | draw(st.fixed_dictionaries(CHOICES)), Workload(index_map(pixels), graphs)
+    gaze = tuple(draw(st.floats(0, side)) for side in overrides["workload.frame"])
+    return overrides | draw(st.fixed_dictionaries(CHOICES)), Workload(index_map(pixels), graphs, gaze)
 
 
 def results(overrides, workload):
     config = design(overrides)
-    return [simulate(config, workload, scheme) for scheme in SCHEMES.values()]
+    return [
+        simulate(config, workload, scheme) for scheme in schemes_named([*SCHEMES, "bin+npu,roi+acc,gaze+gpu"])
+    ]
 
 
 @given(designs())
@@ -128,9 +136,50 @@ def test_faster_hardware_is_never_slower(key, power, stages, case, factor):
             assert fast.latency_ms <= slow.latency_ms + 1e-9
 
 
+def numbers_in(value):
+    if isinstance(value, dict | list):
+        return [
+            each
+            for part in (value.values() if isinstance(value, dict) else value)
+            for each in numbers_in(part)
+        ]
+    return [value] if isinstance(value, int | float) else []
+
+
+@settings(max_examples=25)
+@given(
+    designs(),
+    st.fixed_dictionaries(
+        {
+            **dict.fromkeys(["placement.gaze", "placement.segmentation"], st.sampled_from(["acc", "sensor"])),
+            "placement.saliency": st.sampled_from([None, "sensor"]),
+            "eye_camera.fps": st.sampled_from([None, 0.5]),
+        }
+    ),
+    st.sampled_from(
+        [
+            "mipi.lanes",
+            "sensor.adc.sub_groups",
+            "accelerator.rows",
+            "accelerator.cols",
+            "sensor.accelerator.rows",
+        ]
+    ),
+)
+def test_no_figure_is_negative_and_more_hardware_never_takes_less_area(case, more, key):
+    overrides, workload = case
+    overrides = {"sensor.accelerator.rows": 8} | overrides | more
+    larger = results(overrides | {key: overrides[key] + 1}, workload)
+    for before, after in zip(results(overrides, workload), larger, strict=True):
+        assert all(number >= 0 for number in numbers_in(before.to_json()))
+        assert sum(stage.energy_mj for stage in before.stages.values()) == pytest.approx(before.energy_mj)
+        assert sum(stage.critical_ms for stage in before.stages.values()) == pytest.approx(before.latency_ms)
+        assert after.area_mm2 >= before.area_mm2
+
+
 @settings(max_examples=10)
 @given(designs())
 def test_the_same_input_gives_the_same_numbers(case):
     overrides, workload = case
-    copy = Workload(index_map(workload.index_map.pixels), workload.graphs)
+    copy = Workload(index_map(workload.index_map.pixels), workload.graphs, workload.gaze)
     assert [r.to_json() for r in results(*case)] == [r.to_json() for r in results(overrides, copy)]

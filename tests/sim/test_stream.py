@@ -37,7 +37,7 @@ def play(scheme, wishes, period_ms, overrides=None):
     outcomes, committed = [], []
 
     def arrival(number, wish):
-        return Arrival(number * period_ms, lambda: wish, lambda: committed.append(number) or MAP)
+        return Arrival(number * period_ms, lambda: wish, lambda: committed.append(number) or (MAP, (0, 0)))
 
     arrivals = (arrival(*pair) for pair in enumerate(wishes))
     totals = simulate_stream(design(overrides), CHECKED, SCHEMES[scheme], arrivals, outcomes.append)

@@ -15,7 +15,7 @@ from foveate.hw.compiler.passes.quantize import quantize
 from foveate.hw.cost.operator_trace import GEMM, AcceleratedNetwork, OperatorTrace, TracedOp
 from foveate.sim.core.workload import IndexMap, Workload
 from foveate.sim.result import simulate
-from foveate.sim.schemes.catalog import SCHEMES
+from foveate.sim.schemes.catalog import Scheme
 
 
 @cache
@@ -96,8 +96,8 @@ def index_map(pixels):
     return IndexMap(np.array(pixels, dtype=np.int32))
 
 
-def run(scheme, overrides=None, pixels=ONE_SUB_ARRAY, graphs=GRAPHS):
-    return simulate(design(overrides), Workload(index_map(pixels), graphs), SCHEMES[scheme])
+def run(scheme, overrides=None, pixels=ONE_SUB_ARRAY, graphs=GRAPHS, gaze=(4, 4)):
+    return simulate(design(overrides), Workload(index_map(pixels), graphs, gaze), Scheme(scheme))
 
 
 def spans_ms(result, stage, label):

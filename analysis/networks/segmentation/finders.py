@@ -31,8 +31,10 @@ from foveate.models.training.segmentation.instances import (
 )
 from foveate.models.training.segmentation.scores import FoundObject, ObjectScore, score_object
 from foveate.models.workloads import saliency_macs, trace_of_segmenter
+from foveate.sim.core.flags import is_unable
 from foveate.sim.result import simulate
 from foveate.sim.schemes.catalog import first_scheme
+from foveate.sim.sensor.signal import SensorTiming
 
 SAMPLINGS = ("gaze", "saliency", "uniform")
 _BATCH = 8
@@ -45,6 +47,7 @@ class ObjectFinder(ABC):
     """Finds the object at each gaze of a photo that is fitted into `frame`."""
 
     frame: Size
+    field: Size | None = None
     description: dict[str, Any]
     """Its entries in `result.json`, of which `weights` is its name."""
     classes: Sequence[str] = ()
@@ -64,7 +67,9 @@ class ObjectFinder(ABC):
         track: Callable[[EvaluationPhoto], EvaluationPhoto] = lambda photo: photo,
     ) -> Iterator[Scored]:
         """Scores each object of at least `min_area`. `track` puts tracked gazes for the true ones."""
-        for photo in map(track, photos_of(entries, self.frame, min_area=min_area, seed=seed)):
+        for photo in map(
+            track, photos_of(entries, self.frame, min_area=min_area, seed=seed, field=self.field)
+        ):
             for case, found in zip(photo.cases, self.find(photo) if photo.cases else (), strict=True):
                 yield photo, case, found, score_object(photo, case, found, self.classes)
 
@@ -154,37 +159,38 @@ class DesignFinder(ObjectFinder):
 
     def __init__(self, config: Config, seed: int) -> None:
         scheme, workload = first_scheme(config), config.workload
-        self._perception, self._seed = Perception(config, scheme), seed
+        self._perception, self._seed = Perception(config, scheme, exact_saliency=True), seed
         simulated = build_workload(config, frame_centre(config), [scheme])
-        self._droop_percent = round(simulate(config, simulated, scheme).droop_percent)
-        segmenter, sampled = self._perception.segmenter, scheme.readout.uses_index_map
+        costed = simulate(config, simulated, scheme)
+        self._timing, self.field = (
+            SensorTiming.of(config, costed.droop_percent, costed.reads[0].skew_ms),
+            config.field,
+        )
+        segmenter, sampled = self._perception.segmenter, not scheme.readout.segments_frame
         self.frame, self.classes = workload.frame, segmenter.architecture.classes
-        self.trained_on, self.notes = segmenter.card.get("trained_on", ()), self._perception.notes
+        self.trained_on, self.notes = (
+            segmenter.card.get("trained_on", ()),
+            [*self._perception.notes, *filter(is_unable, costed.flags)],
+        )
         if not (sampled or workload.segmenter):
             self.notes.append(
                 "The frame is resized for the weights, but the cost shown is for all its pixels."
             )
+        saliency = "prior" if workload.sampler.saliency == "prior" else "saliency"
         self.description = _described(
             segmenter,
             sum(graph.macs for task, graph in simulated.graphs.items() if task != "gaze"),
             frame=list(workload.frame),
             sample=list(workload.sample if sampled else workload.frame),
-            sampling={"prior": "prior", "trained": "saliency"}[workload.sampler.saliency]
-            if sampled
-            else "uniform",
+            sampling=saliency if scheme.readout.uses_saliency else scheme.name.partition("+")[0],
             int8=self._perception.int8,
             scheme=scheme.name,
         )
 
     def find(self, photo: EvaluationPhoto) -> Iterator[FoundObject]:
         for instance, gaze in photo.cases:
-            found = self._perception.segment(
-                photo.frame,
-                self._perception.index_map(photo.frame, gaze),
-                gaze,
-                droop_percent=self._droop_percent,
-                seed=object_seed(photo.entry.name, instance, self._seed),
-            )
+            seed = object_seed(photo.entry.name, instance, self._seed)
+            found = self._perception.at(photo.frame, gaze, self._timing, seed=seed)
             yield FoundObject(on_photo(found.probability, photo.fit), found.label, found.delivered)
 
 

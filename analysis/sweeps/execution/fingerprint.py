@@ -3,8 +3,10 @@
 Constraints and objectives only select among the rows, so they are left out.
 """
 
+import inspect
 import json
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from pydantic_core import to_jsonable_python
@@ -22,6 +24,7 @@ from foveate.configs.draft import FINISHED_KEYS, SEGMENTER_KEY, WEIGHTS_KEYS
 from foveate.configs.errors import InputError
 from foveate.formats.storage.digests import code_digest, digest, files_digest
 from foveate.hw.cost.operator_trace import OperatorTrace
+from foveate.sim.schemes.catalog import Scheme
 
 # These draw samples and noise, order events, and decode and scale pictures.
 _LIBRARIES = ("numpy", "scipy", "simpy", "pillow", "av")
@@ -70,6 +73,11 @@ def _perceived_inputs(sweep: Sweep, pool: NetworkPool) -> list[object]:
     ]
 
 
+def _source_digest(scheme: Scheme) -> str | None:
+    """The hash of the file of a user's readout, which can change under the same name."""
+    return files_digest([Path(inspect.getfile(scheme.readout))]) if ":" in scheme.name else None
+
+
 def _inputs_digest(sweep: Sweep, pool: NetworkPool) -> str:
     space, points = sweep.space, sweep.points
     # Weights are known by their contents, since their paths depend on the current folder.
@@ -88,7 +96,7 @@ def _inputs_digest(sweep: Sweep, pool: NetworkPool) -> str:
             for axis in points.axes
         ],
         points.sample,
-        [scheme.name for scheme in sweep.schemes],
+        [[scheme.name, _source_digest(scheme)] for scheme in sweep.schemes],
         [[scene.size, scene.gaze] for scene in sweep.scenes.scenes],
         _perceived_inputs(sweep, pool),
         [

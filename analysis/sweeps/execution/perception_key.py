@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from foveate.analysis.workload.builder import kernel_radius
-from foveate.configs.schema import Config
+from foveate.configs.schema import ACCELERATORS, Config
 from foveate.sim.sensor.geometry import Geometry
+from foveate.sim.sensor.motion import motion_px
 from foveate.sim.sensor.read_plans import preview_map
 
 
@@ -15,7 +16,7 @@ def networks_of(config: Config) -> tuple[object, ...]:
     workload, error = config.workload, config.workload.gaze_error_deg
     tracking = workload.tracker, workload.gaze_network, workload.gaze_weights, workload.gt_vit
     return (
-        (workload.weights, workload.segmenter, config.placement.segmentation == "acc"),
+        (workload.weights, workload.segmenter, config.placement.segmentation in ACCELERATORS),
         error and (error, workload.field_of_view_deg),
         error == "tracked" and (*tracking, config.eye_camera.sensor.pixels),
     )
@@ -29,11 +30,18 @@ class PerceptionKey:
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        """A design's key. Droop is left out: it follows from the frame's timing, and the preview has none."""
+        """A design's key. Droop and shear are left out, since they follow from the frame's timing."""
         workload, sensor = config.workload, config.sensor
         sampler, noise, geometry = workload.sampler, sensor.noise, Geometry.of(sensor, workload.frame)
         values = (
             networks_of(config),
+            (
+                workload.roi,
+                sampler.fovea,
+                config.field,
+                sensor.pixel_um,
+                motion_px(config, sensor.exposure_ms),
+            ),
             (workload.frame, workload.sample, kernel_radius(workload), sampler.separable),
             preview_map(geometry, workload.sample, sensor.stagger_preview).digest
             if sampler.saliency == "trained"

@@ -80,16 +80,21 @@ class SharedWork:
                 return _NO_INPUTS
             if len(self._inputs) * len(self._sweep.scenes.scenes) >= _MAX_CACHED_MAPS:
                 self._inputs.clear()
+            gazes = [scene.gaze_in(config) for scene in self._sweep.scenes.scenes]
             encoder = encoder_call(config.memory) if config.memory.enabled else None
             self._inputs[key] = SharedInputs(
-                self._maps(config), graph_calls(config, self._sweep.schemes), encoder
+                tuple(zip(gazes, self._maps(config), strict=True)),
+                graph_calls(config, self._sweep.schemes),
+                encoder,
             )
         return self._inputs[key]
 
-    def _maps(self, config: Config) -> tuple[ModelCall, ...]:
+    def _maps(self, config: Config) -> tuple[ModelCall | None, ...]:
         workload, scenes = config.workload, self._sweep.scenes.scenes
+        if not any(scheme.readout.uses_saliency for scheme in self._sweep.schemes):
+            return (None,) * len(scenes)
         if workload.sampler.saliency == "prior":
-            return tuple(index_map_call(workload, scene.gaze_in(workload.frame)) for scene in scenes)
+            return tuple(index_map_call(workload, scene.gaze_in(config)) for scene in scenes)
         # Whether weights on a user's network may be loaded depends on the backbone.
         shared = (
             ("perception_key", PerceptionKey.of(config)),

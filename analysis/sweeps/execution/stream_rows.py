@@ -42,9 +42,12 @@ def _over_videos(name: str, streams: Sequence[Mapping[str, float]]) -> float | N
     return math.fsum(values) / (1 if name.startswith("frames") else len(values))
 
 
-def _outcome(config: Config, scheme: Scheme, sources: Sequence["StreamInput"]) -> dict[str, object]:
+def _outcome(
+    config: Config, scheme: Scheme, sources: Sequence["StreamInput"], swept: Sequence[str]
+) -> dict[str, object]:
     from foveate.analysis.streams.simulation import stream_metrics
     from foveate.analysis.workload.perception import Perception
+    from foveate.analysis.workload.weights_fit import without_weights
 
     # The area, the flags and the longest stage are those of any one frame that is segmented.
     frame = simulate(config, build_workload(config, frame_centre(config), [scheme]), scheme)
@@ -52,8 +55,11 @@ def _outcome(config: Config, scheme: Scheme, sources: Sequence["StreamInput"]) -
     values = {name: _over_videos(name, streams) for name in (*STREAM_METRICS, "iou")}
     if power_mw := values["power_mw"]:
         values["battery_h"] = config.stream.battery_wh * _MW_PER_W / power_mw
+    flags = design_flags(config, frame.jobs)
+    if values["iou"] is not None and (reason := without_weights(config, swept)):
+        values["iou"], flags = None, [*flags, reason]
     scored = values["iou"] is not None
-    flags = [*design_flags(config, frame.jobs), *(Perception(config).notes if scored else ())]
+    flags += Perception(config).notes if scored else ()
     return {
         **values,
         "weights": (config.workload.segmenter or config.workload.weights) if scored else None,
@@ -68,7 +74,7 @@ def stream_rows(task: StreamPoint) -> list[Row]:
     for scheme in task.schemes:
         row = {**cells, "scheme": scheme.name, "point": task.number, "error": ""}
         try:
-            row |= _outcome(task.space.config(task.point), scheme, sources)
+            row |= _outcome(task.space.config(task.point), scheme, sources, keys)
         except InputError as error:
             row["error"] = str(error)
         rows.append([row.get(column) for column in task.columns])

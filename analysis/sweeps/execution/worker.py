@@ -8,7 +8,7 @@ from foveate.analysis.results.metrics import FRAME_METRICS, MEMORY_METRICS, SPRE
 from foveate.analysis.results.rows import NOTE_COLUMNS, summarise
 from foveate.analysis.sweeps.space.axes import Step, as_text
 from foveate.analysis.sweeps.space.design import DesignSpace
-from foveate.analysis.workload.builder import ModelCall
+from foveate.analysis.workload.builder import ModelCall, Point
 from foveate.configs.errors import InputError
 from foveate.configs.schema import Config
 from foveate.formats.storage.digests import code_digest, digest
@@ -24,6 +24,10 @@ Row = list[Any]
 """The cells of one point and scheme, in the order of the sweep's columns."""
 
 
+_SOC_AREAS = [list(FRAME_METRICS).index(name) for name in ("area_mm2", "parts.soc.area_mm2")]
+"""The cells that stay empty where a processor's profile gives no area."""
+
+
 def simulator_digest() -> str:
     """The hash of the code and the synthesis results that lie between a point and its row."""
     return digest(code_digest(__name__), shipped_table())
@@ -32,15 +36,15 @@ def simulator_digest() -> str:
 class SharedInputs(NamedTuple):
     """The model calls whose outputs, index maps and graphs, a point is simulated with."""
 
-    maps: tuple[ModelCall, ...]
-    """The call that makes each scene's index map."""
+    views: tuple[tuple[Point, ModelCall | None], ...]
+    """Each scene's gaze in the frame, and the call that makes its index map if a scheme needs one."""
     graphs: dict[Task, ModelCall]
     encoder: ModelCall | None = None
     """The call that makes the visual memory's encoder graph, if the memory is enabled."""
 
     @property
     def calls(self) -> tuple[ModelCall, ...]:
-        return (*self.maps, *self.graphs.values(), *filter(None, [self.encoder]))
+        return tuple(filter(None, [*(call for _, call in self.views), *self.graphs.values(), self.encoder]))
 
 
 @dataclass(frozen=True)
@@ -67,20 +71,24 @@ class Chunk:
 
 
 def _outcome(chunk: Chunk, config: Config, inputs: SharedInputs, scheme: Scheme) -> Row:
-    graphs = {task: chunk.get(inputs.graphs[task]) for task in scheme.tasks(config.placement)}
-    # Only a sensor that samples reads the map.
-    calls = inputs.maps if scheme.readout.samples_in_sensor else inputs.maps[:1] * chunk.scenes
+    placement = scheme.tasks(config.placement)
+    graphs = {task: chunk.get(inputs.graphs[task]) for task in placement}
+    views = inputs.views if scheme.follows_gaze else inputs.views[:1] * chunk.scenes
     frames = {
-        call: simulate(config, Workload(chunk.get(call), graphs), scheme).to_json()
-        for call in dict.fromkeys(calls)
+        (gaze, call): simulate(config, Workload(call and chunk.get(call), graphs, gaze), scheme).to_json()
+        for gaze, call in dict.fromkeys(views)
     }
-    values, notes = summarise([frames[call] for call in calls])
+    values, notes = summarise([frames[view] for view in views])
     memory: Sequence[float | None] = [None] * len(MEMORY_METRICS) * chunk.memory
     if inputs.encoder:
         costs = simulate_memory(config, chunk.get(inputs.encoder))
         memory = [costs[name.removeprefix("memory.")] for name in MEMORY_METRICS]
         notes[-1] = " ".join([notes[-1], *costs["flags"]]).strip()
-    return [*values, *memory, *notes]
+    unsized = any(
+        name in ("gpu", "npu") and not getattr(config.devices, name).area_mm2 for name in placement.values()
+    )
+    cells = [None if unsized and at in _SOC_AREAS else value for at, value in enumerate(values)]
+    return [*cells, *memory, *notes]
 
 
 def key_cells(kinds: Sequence[type], point: Step) -> Row:

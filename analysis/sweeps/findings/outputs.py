@@ -9,6 +9,7 @@ import pandas as pd
 
 from foveate.analysis.sweeps.execution.worker import Row
 from foveate.analysis.sweeps.findings.best import config_yaml
+from foveate.analysis.sweeps.findings.fair_comparison import by_scheme
 from foveate.analysis.sweeps.findings.report import write_sweep_report
 from foveate.analysis.sweeps.findings.row_summary import RowSummary
 from foveate.analysis.sweeps.findings.tables import with_none, write_tables
@@ -42,6 +43,7 @@ def _summary(
             "min_area": labels.min_area,
             "seed": labels.seed,
             "photos": len(labels.photos),
+            "gaze_error_deg": sweep.values("workload.gaze_error_deg"),
         },
         "videos": [_name(clip.video) for clip in sweep.scenes.clips],
         "default_scene": sweep.scenes.scenes == (load_scene(None, None)[0],),
@@ -55,9 +57,13 @@ def _summary(
         "rows": row_summary.rows,
         "valid_rows": row_summary.valid,
         "feasible_rows": row_summary.feasible,
+        "ruled_out_rows": row_summary.ruled_out,
         "front_rows": len(front),
         "errors": dict(row_summary.errors.most_common(_MOST_ERRORS_LISTED)),
         "warnings": sweep.warnings,
+        "by_scheme": by_scheme(
+            sweep, *(with_none(rows).to_dict("records") for rows in (row_summary.leaders, row_summary.misses))
+        ),
         "best": with_none(front[:1]).to_dict("records")[0] if len(front) else None,
     }
 

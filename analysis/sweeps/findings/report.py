@@ -10,6 +10,7 @@ import pandas as pd
 from foveate.analysis.results.metrics import FRAME_METRICS, MEMORY_METRICS, headline_metrics, metric_label
 from foveate.analysis.results.page import write_report
 from foveate.analysis.results.style import save, styled
+from foveate.analysis.sweeps.findings.accuracy_plot import MOST_DESIGNS, accuracy_figure
 from foveate.analysis.sweeps.findings.knob_effects import (
     Knob,
     best_by_cell,
@@ -31,6 +32,7 @@ from foveate.analysis.sweeps.findings.row_summary import RowSummary
 from foveate.analysis.sweeps.space.criteria import costs, default_objectives, objective_for
 from foveate.analysis.sweeps.space.spec import Sweep
 
+ACCURACY_PLOT = "accuracy"
 _MOST_METRICS = 4
 _MOST_AXIS_FIGURES = 8
 _MOST_FRONT_ROWS = 20
@@ -138,6 +140,9 @@ def write_sweep_report(
     front, drawn = row_summary.front, row_summary.drawn
     with styled():
         figures = _draw(folder, sweep, drawn, front) if len(drawn) else None
+        scored = drawn.dropna(subset="b_iou") if "b_iou" in drawn else drawn[:0]
+        if has_accuracy_plot := 0 < len(scored) <= MOST_DESIGNS:
+            save(accuracy_figure(scored, sweep.space.keys[0]), folder, ACCURACY_PLOT)
     asked = [objective.name for objective in sweep.objectives] + list(row_summary.ranges)
     table_columns = [*asked, *headline_metrics(sweep.columns)]
     values = {
@@ -150,12 +155,13 @@ def write_sweep_report(
         "metrics": [name for name in dict.fromkeys(table_columns) if name not in sweep.space.keys],
         "front": _records(_front_sample(sweep, front)),
         "runner_up": _runner_up(sweep, front),
-        "leaders": _records(row_summary.leaders),
+        "has_accuracy_plot": has_accuracy_plot,
         "listed": _records(drawn) if row_summary.rows <= _MOST_ROWS_LISTED else [],
         "weights": list(drawn["weights"].dropna().unique()) if "weights" in drawn else [],
         "setting_text": setting_text,
     }
     write_report(folder, "sweeps/findings/report.html.j2", values)
-    # They are inside the report, and `foveate plot` draws any of them for print.
+    # The others are inside the report, and `foveate plot` draws any of them for print.
     for image in folder.glob("*.png"):
-        image.unlink()
+        if image.stem != ACCURACY_PLOT:
+            image.unlink()

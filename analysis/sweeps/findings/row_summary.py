@@ -5,8 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from foveate.analysis.sweeps.findings.fair_comparison import nearest_misses
 from foveate.analysis.sweeps.findings.pareto import pareto_front
+from foveate.analysis.sweeps.space.criteria import is_ruled_out
 from foveate.analysis.sweeps.space.spec import Sweep
+from foveate.sim.core.flags import NO_WEIGHTS
 
 MOST_ROWS_DRAWN = 100_000
 
@@ -19,7 +22,7 @@ class RowSummary:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep, self._rng = sweep, np.random.default_rng(0)
         self.rows = sweep.points.count * len(sweep.schemes)
-        self.valid = self.feasible = 0
+        self.valid = self.feasible = self.ruled_out = 0
         self.meeting = dict.fromkeys((constraint.text for constraint in sweep.constraints), 0)
         self.errors = Counter[str]()
         self.bottlenecks = Counter[str]()
@@ -27,12 +30,14 @@ class RowSummary:
         """The least and the most of each constrained column, if it has any value."""
         self._fronts: list[pd.DataFrame] = []
         self._leaders: list[pd.DataFrame] = []
+        self._misses: list[pd.DataFrame] = []
         self._drawn: list[pd.DataFrame] = []
 
     def add(self, batch: pd.DataFrame) -> None:
         """Counts a batch of rows, and inserts its `feasible` column."""
         objectives, ok = self._sweep.objectives, (batch["error"] == "").to_numpy()
-        feasible = ok.copy()
+        feasible = ok & ~batch["flags"].fillna("").map(is_ruled_out).to_numpy(bool)
+        self.ruled_out += int((ok & ~feasible).sum())
         for constraint in self._sweep.constraints:
             holds = constraint.holds(batch) & ok
             self.meeting[constraint.text] += int(holds.sum())
@@ -49,6 +54,11 @@ class RowSummary:
             e for e in batch["error"][~ok] if e in self.errors or len(self.errors) < _MOST_ERRORS
         )
         self._drawn.append(batch[ok & (self._rng.random(len(batch)) < MOST_ROWS_DRAWN / self.rows)])
+        self._misses = [
+            nearest_misses(pd.concat([*self._misses, batch[ok & ~feasible]]), self._sweep.constraints)
+        ]
+        # A design whose networks have no weights must not win by having no accuracy to lose.
+        feasible &= ~batch["flags"].fillna("").str.contains(NO_WEIGHTS, regex=False).to_numpy(bool)
         self._fronts.append(pareto_front(batch[feasible], objectives))
         # Merging only once the new rows outnumber the old keeps a large front's cost near linear.
         if sum(map(len, self._fronts[1:])) > len(self._fronts[0]):
@@ -71,6 +81,11 @@ class RowSummary:
             for s in self._sweep.schemes
         ]
         return pd.concat(best, ignore_index=True)
+
+    @property
+    def misses(self) -> pd.DataFrame:
+        """Each scheme's infeasible row that comes nearest to the constraints."""
+        return self._misses[0]
 
     @property
     def drawn(self) -> pd.DataFrame:

@@ -20,8 +20,12 @@ from foveate.analysis.results.metrics import (
 )
 from foveate.configs.errors import InputError, suggest
 from foveate.configs.keys import KEYS
+from foveate.sim.core.flags import is_unable
 
 DEFAULT_OBJECTIVES = ("latency_ms", "energy_mj", "area_mm2")
+
+OFF_GAZE = "With the gaze elsewhere, "
+"""This starts the flag on a design that meets the constraints at its scene's gaze, but not at all others."""
 
 _EMPTY_COST = 1e300
 _OPERATORS = {
@@ -53,11 +57,22 @@ class Constraint:
     def names(self) -> list[str]:
         return [term for term in self.terms if isinstance(term, str)]
 
-    def holds(self, table: Columns) -> NDArray[np.bool_]:
-        """Whether each row meets the constraint. An empty cell meets none."""
-        values = [
+    def _values(self, table: Columns) -> list[Any]:
+        return [
             np.asarray(table[term], dtype=float) if isinstance(term, str) else term for term in self.terms
         ]
+
+    def shortfall(self, table: Columns) -> NDArray[np.float64]:
+        """By how much each row misses it, as a share of the larger side. An empty cell gives 1."""
+        total = np.zeros(())
+        for sign, (left, right) in zip(self.operators, pairwise(self._values(table)), strict=True):
+            share = np.abs(left - right) / np.maximum(np.maximum(np.abs(left), np.abs(right)), 1e-30)
+            total = total + np.where(_OPERATORS[sign](left, right), 0, np.nan_to_num(share, nan=1))
+        return total
+
+    def holds(self, table: Columns) -> NDArray[np.bool_]:
+        """Whether each row meets the constraint. An empty cell meets none."""
+        values = self._values(table)
         checks = [
             _OPERATORS[sign](*pair) for sign, pair in zip(self.operators, pairwise(values), strict=True)
         ]
@@ -73,6 +88,11 @@ class Objective:
     @property
     def text(self) -> str:
         return f"{'max' if self.maximise else 'min'} {self.name}"
+
+
+def is_ruled_out(flags: str) -> bool:
+    """Whether a row's flags make it infeasible."""
+    return is_unable(flags) or OFF_GAZE in flags
 
 
 def objective_for(name: str, objectives: Iterable[Objective]) -> Objective:

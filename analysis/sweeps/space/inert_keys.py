@@ -1,6 +1,6 @@
 """Swept keys that can change no result of their sweep."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 _DETECTOR = ("workload.saccade_weights", "workload.field_of_view_deg")
 _PRIOR = ("workload.sampler.prior_peak", "workload.sampler.prior_width")
@@ -12,19 +12,21 @@ def inert_key_warnings(
     video: bool,
     memory: bool,
     scored: bool,
-    saliency: set[object],
-    saccades: set[object],
-    gaze_errors: set[object],
+    values: Callable[[str], Sequence[object]],
 ) -> list[str]:
-    """A warning for each such key. The last three arguments are the values that those settings take."""
+    """A warning for each such key. `values` gives the values that any key takes in the sweep."""
+    saliency, saccades = values("workload.sampler.saliency"), values("stream.saccades")
+    angles_count = {*values("workload.gaze_error_deg"), *values("workload.head_deg_per_s")} != {0}
 
     def reason(key: str) -> str | None:
         if key == "workload.gaze_weights":
             return "a sweep takes its gaze from `scenes`, not from eye images"
-        if key == "workload.field_of_view_deg" and scored and gaze_errors != {0}:
+        if key == "workload.field_of_view_deg" and scored and angles_count:
             return None
-        if key == "workload.gaze_error_deg" and not scored:
+        if key in ("workload.gaze_error_deg", "workload.head_deg_per_s") and not scored:
             return f"it needs scenes.{'masks' if video else 'annotations'}"
+        if key.endswith(".pixel_node_nm") and "2d" not in values(key.replace("pixel_node_nm", "stacking")):
+            return "a stacked sensor's logic is at logic_node_nm"
         if not memory and key.startswith(("memory.", "radio.")):
             return "the visual memory needs memory.enabled: true, and no scenes.video"
         if not video and (key.startswith("stream.") or key in _DETECTOR):

@@ -1,5 +1,6 @@
 """Reading a sweep file."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +67,21 @@ class Sweep:
         return "trained" in self.values("workload.sampler.saliency")
 
     @property
+    def _window_warnings(self) -> list[str]:
+        sizes = {"workload.frame", "sensor.pixels"}
+        alone = any(len(sizes.intersection(axis.keys)) == 1 for axis in self.points.axes)
+        if (
+            alone
+            and "window" in self.values("sensor.frame_mode")
+            and None in self.values("sensor.field_of_view_deg")
+        ):
+            return [
+                "This sweep changes the window's share of the sensor, but the photo fills the frame at "
+                "every size, so a narrow window misses nothing. Set sensor.field_of_view_deg to count that."
+            ]
+        return []
+
+    @property
     def warnings(self) -> list[str]:
         sources = self.space.base.sources
         fitted = [key for key, source in sources.items() if source.paper_only and key not in self.space.keys]
@@ -78,11 +94,9 @@ class Sweep:
             video=bool(self.scenes.clips),
             memory=self.memory,
             scored=self.scenes.accuracy is not None,
-            saliency=set(self.values("workload.sampler.saliency")),
-            saccades=set(self.values("stream.saccades")),
-            gaze_errors=set(self.values("workload.gaze_error_deg")),
+            values=self.values,
         )
-        return [*([warning] if fitted else []), *inert, *self.scenes.warnings]
+        return [*([warning] if fitted else []), *inert, *self._window_warnings, *self.scenes.warnings]
 
 
 def _columns(points: Points, scenes: Scenes, base: Draft) -> dict[str, type]:
@@ -122,8 +136,13 @@ def _profiles(points: Points, base: Draft, folder: Path, where: str) -> dict[tup
     return profiles
 
 
-def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
-    """Reads and checks a sweep file, or the shipped example of that name."""
+def read_sweep(
+    source: str | Path, overrides: Overrides = (), labels: Mapping[str, Any] | None = None
+) -> Sweep:
+    """Reads and checks a sweep file, or the shipped example of that name.
+
+    `labels` are keys of `scenes` that take the place of the file's.
+    """
     path = find_yaml(str(source), SWEEPS, Path(), "sweep")
     document = read_yaml_mapping(path)
     where = {key: document.places.get(key, str(path)) for key in SWEEP_KEYS}
@@ -150,6 +169,11 @@ def read_sweep(source: str | Path, overrides: Overrides = ()) -> Sweep:
                 f"{where['sweep']}: sweeping {key} replaces {replaced}, which cannot also be swept or set"
             )
     schemes = schemes_named(base.values["schemes"], base.places["schemes"])
+    for scheme in schemes:
+        _ = scheme.readout
+    if labels:
+        kept = entries["scenes"] if isinstance(entries["scenes"], Mapping) else {}
+        entries["scenes"] = {**(kept if "annotations" in kept else {}), **labels}
     scenes = read_scenes(entries["scenes"], path.parent, where["scenes"])
     numbers = [name for name, kind in _columns(points, scenes, base).items() if kind is not str]
     constants = {k: v for k, v in base.values.items() if type(v) in (int, float) and k not in points.keys}

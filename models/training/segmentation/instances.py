@@ -45,12 +45,17 @@ def object_seed(name: str, instance: Instance, seed: int) -> int:
 
 
 def photos_of(
-    entries: Iterable[Entry], frame: tuple[int, int], *, min_area: float, seed: int
+    entries: Iterable[Entry],
+    frame: tuple[int, int],
+    *,
+    min_area: float,
+    seed: int,
+    field: tuple[int, int] | None = None,
 ) -> Iterator[EvaluationPhoto]:
     """Fits each photo into the frame, and puts a seeded gaze on each object of at least `min_area`."""
     for entry in entries:
         photo, instances = entry.read(min_area)
-        fit = Letterbox(photo.size, frame)
+        fit = Letterbox(photo.size, frame, field)
         cases = [GazedObject(item, fit.to_frame(seeded_gaze(entry.name, item, seed))) for item in instances]
         yield EvaluationPhoto(entry, fit, fit.render(photo), cases)
 
@@ -61,8 +66,7 @@ def size_of(instance: Instance) -> str:
 
 def on_photo(probability: NDArray[np.float32], fit: Letterbox) -> NDArray[np.bool_]:
     """A mask's probability over the frame, as a mask at the photo's own resolution."""
-    (left, top), (width, height) = fit.offset, fit.size
-    inside = Image.fromarray(probability[top : top + height, left : left + width])
+    inside = fit.cut(Image.fromarray(probability))
     return np.asarray(inside.resize(fit.photo, Image.Resampling.BILINEAR)) > 0.5
 
 

@@ -141,7 +141,7 @@ def test_without_contention_the_mean_latency_is_equations_5_and_6(clip, scheme):
     runs = [simulate(config, workload, chosen) for workload in workloads]
     skip = simulate(config, workloads[0], chosen, reuse=True)
     # The sparse read follows the index map, so T_run is a mean over the frames that run.
-    assert (len({run.latency_ms for run in runs}) > 1) == chosen.readout.samples_in_sensor
+    assert (len({run.latency_ms for run in runs}) > 1) == chosen.follows_gaze
     t_run = np.mean([run.latency_ms for run in runs])
     assert measured["p_skip"] == approx(p_skip)
     assert measured["latency_ms"] == approx(t_run * (1 - p_skip) + skip.latency_ms * p_skip, rel=1e-9)

@@ -76,7 +76,7 @@ def test_a_design_scores_as_its_row_of_a_sweep(discs, tmp_path):
 
 def test_a_designs_first_scheme_is_the_one_scored(discs):
     result = evaluate(*discs, overrides=DESIGN | {"schemes": ["fr+gpu", "solo"]})
-    assert (result["scheme"], result["sampling"], result["sample"]) == ("fr+gpu", "uniform", [96, 96])
+    assert (result["scheme"], result["sampling"], result["sample"]) == ("fr+gpu", "fr", [96, 96])
     assert result["b_iou"] > 0.7
 
 

@@ -101,9 +101,9 @@ def looks(monkeypatch):
     """The network finds a cat in the left half. Gives each call's droop."""
     calls = []
 
-    def look(self, frame, index_map, gaze, *, droop_percent, seed):
-        calls.append(droop_percent)
-        return SegmentedObject(columns(0, 48).astype(np.float32), "cat", 1.0, frame)
+    def look(self, frame, index_map, gaze, timing, *, seed):
+        calls.append(timing.droop_percent)
+        return SegmentedObject(columns(0, 48).astype(np.float32), "cat", 1.0, frame, None)
 
     monkeypatch.setattr(Perception, "segment", look)
     return calls

@@ -1,0 +1,112 @@
+"""Holding a sweep's constraints over a grid of gazes, where its rows are for only one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from itertools import islice, product
+from typing import Any
+
+from foveate.analysis.interface.progress import progress
+from foveate.analysis.results.metrics import FRAME_METRICS
+from foveate.analysis.sweeps.execution.executors import Workers, results
+from foveate.analysis.sweeps.execution.network_pool import NetworkPool
+from foveate.analysis.sweeps.execution.shared_work import SharedWork
+from foveate.analysis.sweeps.execution.worker import Chunk, Row, simulator_digest
+from foveate.analysis.sweeps.space.axes import Step
+from foveate.analysis.sweeps.space.criteria import OFF_GAZE, is_ruled_out
+from foveate.analysis.sweeps.space.scenes import Scenes
+from foveate.analysis.sweeps.space.spec import Sweep
+
+_SHARES = (0.1, 0.5, 0.9)
+"""The grid's columns and rows, as shares of the photo's sides."""
+_POINTS_AT_ONCE = 200
+_DESIGNS_PER_CHUNK = 10
+
+_Record = dict[str, Any]
+
+
+def needs_gaze_grid(sweep: Sweep) -> bool:
+    constrained = any(name in FRAME_METRICS for each in sweep.constraints for name in each.names)
+    return constrained and len(sweep.scenes.scenes) == 1 and any(each.follows_gaze for each in sweep.schemes)
+
+
+class GazeGrid:
+    """Simulates each design that meets the constraints at nine more gazes, and flags any miss."""
+
+    def __init__(
+        self,
+        sweep: Sweep,
+        networks: NetworkPool,
+        start_workers: Callable[[], AbstractContextManager[Workers]],
+    ) -> None:
+        (scene,), (photo,) = sweep.scenes.scenes, sweep.scenes.photos
+        width, height = scene.size
+        self._scenes = tuple(scene.looking_at((x * width, y * height)) for y, x in product(_SHARES, repeat=2))
+        self._work = SharedWork(
+            replace(sweep, scenes=Scenes(self._scenes, (photo,) * len(self._scenes))), networks
+        )
+        self._sweep, self._start_workers = sweep, start_workers
+
+    def checked(self, rows: Iterable[Row]) -> Generator[Row, None, None]:
+        sweep, waiting, points = self._sweep, iter(rows), iter(self._sweep.points)
+        columns, count = list(sweep.columns), len(sweep.schemes)
+        with ExitStack() as stack:
+            pool = stack.enter_context(self._start_workers())
+            advance = stack.enter_context(progress("Checking other gazes", sweep.points.count))
+            while steps := list(islice(points, _POINTS_AT_ONCE)):
+                records = [
+                    dict(zip(columns, row, strict=True)) for row in islice(waiting, len(steps) * count)
+                ]
+                self._flag(pool, [(steps[at // count], each) for at, each in enumerate(records)])
+                yield from (list(each.values()) for each in records)
+                advance(len(steps))
+
+    def _problem(self, record: _Record) -> str | None:
+        """What rules a row out, if anything does."""
+        if record["error"] or is_ruled_out(record["flags"]):
+            return "it is unable to run"
+        broken = (each.text for each in self._sweep.constraints if not each.holds(record))
+        return next((f"it breaks {text}" for text in broken), None)
+
+    def _chunks(self, designs: list[tuple[Step, _Record]]) -> Iterator[Chunk]:
+        """A chunk's number is its first design's place in `designs`, which are grouped by scheme."""
+        sweep, work, start = self._sweep, self._work, 0
+        key_types = tuple(sweep.columns[key] for key in sweep.space.keys)
+        while start < len(designs):
+            name = designs[start][1]["scheme"]
+            steps = [step for step, each in designs[start:][:_DESIGNS_PER_CHUNK] if each["scheme"] == name]
+            inputs = [work.inputs_of(step)._replace(encoder=None) for step in steps]
+            calls = list(dict.fromkeys(call for each in inputs for call in each.calls))
+            work.compute(calls)
+            points = [
+                (step, each._replace(views=(view,)))
+                for step, each in zip(steps, inputs, strict=True)
+                for view in each.views
+            ]
+            schemes = tuple(scheme for scheme in sweep.schemes if scheme.name == name)
+            outputs = {call: work.outputs[call] for call in calls}
+            yield Chunk(start, points, outputs, sweep.space, key_types, schemes, 1, simulator_digest())
+            start += len(steps)
+
+    def _flag(self, pool: Workers, rows: list[tuple[Step, _Record]]) -> None:
+        by_scheme = defaultdict[str, list[tuple[Step, _Record]]](list)
+        moving = {scheme.name for scheme in self._sweep.schemes if scheme.follows_gaze}
+        for step, record in rows:
+            if record["scheme"] in moving and not self._problem(record):
+                by_scheme[record["scheme"]].append((step, record))
+        designs, first = (
+            [each for some in by_scheme.values() for each in some],
+            len(self._sweep.space.keys) + 1,
+        )
+        for chunk, found in results(pool, self._chunks(designs)):
+            for at, row in enumerate(found):
+                place, number = divmod(at, len(self._scenes))
+                record = designs[chunk.first + place][1]
+                there = dict(zip(FRAME_METRICS, row[first:], strict=False)) | {
+                    "flags": row[-3],
+                    "error": row[-1],
+                }
+                if OFF_GAZE not in record["flags"] and (problem := self._problem(record | there)):
+                    gaze = "{:g},{:g}".format(*self._scenes[number].gaze)
+                    record["flags"] = f"{record['flags']} {OFF_GAZE}at {gaze}, {problem}.".strip()
