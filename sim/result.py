@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import simpy
@@ -133,7 +134,8 @@ def _sum_spans(spans: list[Span]) -> tuple[dict[str, float], dict[str, float], d
         dict.fromkeys(PARTS, 0.0),
     )
     earliest_ms = dict.fromkeys(STAGES, float("inf"))
-    for (stage, part, _, _), start_ms, end_ms, energy_pj, _ in reversed(spans):
+    last_first = sorted(spans, key=attrgetter("end_ms"), reverse=True)
+    for (stage, part, _, _), start_ms, end_ms, energy_pj, _ in last_first:
         stage_pj[stage] += energy_pj
         part_pj[part] += energy_pj
         edge_ms = earliest_ms[stage]

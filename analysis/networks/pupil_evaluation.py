@@ -105,7 +105,7 @@ def _calibrate(
 
 def _tracked(finder: PupilFinder | OwnTracker, recording: EyeRecording) -> tuple[TrackedRecording, Floats]:
     """A recording's pupils, which a user's tracker lacks, and the pairs that a calibration maps to gaze."""
-    if isinstance(finder, PupilFinder):
+    if not isinstance(finder, OwnTracker):
         tracked = track(finder, recording)
         return tracked, tracked.open_centre_px
     pixels, size = recording.read_frames(finder.eye)

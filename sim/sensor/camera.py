@@ -192,23 +192,31 @@ class Camera:
             # A round that the buffer cannot hold is run again, each time with only some of the ADCs.
             while left or not is_repeat:
                 # The link takes whole lines, so a part of one may stay behind.
-                fullest = max(buffer.capacity - left, plan.line_pixels - 1)
-                if buffer.pixels > fullest:
-                    blocked_ms = env.now
-                    cause = yield buffer.until(0, fullest)
-                    stats.stall_ms += env.now - blocked_ms
-                start_ms, pixels = env.now, int(min(left, buffer.capacity - buffer.pixels))
+                pixels = int(min(left, buffer.capacity - buffer.pixels % plan.line_pixels))
+                # Each ADC's latch holds one result, so only the last slot's can wait for room.
+                cause = yield from self._room(buffer, pixels - pixels // slots, stats, cause)
+                start_ms = env.now
                 stats.stall_ms += round_ms * is_repeat
                 converted_ms, buffer.due_ms = start_ms + slots * slot_ms, start_ms + round_ms
                 yield env.timeout(round_ms)
                 cause = add(converting, start_ms, pixels * pixel_pj, cause, converted_ms)
                 cause = add(crossing, converted_ms, pixels * crossing_pj, cause)
+                stats.converted_ms = env.now
+                cause = yield from self._room(buffer, pixels, stats, cause)
                 buffer.change(pixels, cause)
                 stats.peak_buffer_pixels = max(stats.peak_buffer_pixels, buffer.pixels)
                 left, is_repeat = left - pixels, True
         stats.skew_ms = start_ms - first_ms if sensor.shutter == "rolling" else 0.0
-        stats.converted_ms = env.now
         buffer.due_ms = math.inf
+        return cause
+
+    def _room(self, buffer: _PixelFifo, pixels: int, stats: ReadStats, cause: int) -> Process:
+        """Stalls the ADCs until the buffer has room for so many pixels."""
+        env = self._timeline.env
+        if buffer.pixels + pixels > buffer.capacity:
+            blocked_ms = env.now
+            cause = yield buffer.until(0, buffer.capacity - pixels)
+            stats.stall_ms += env.now - blocked_ms
         return cause
 
     def _send(self, plan: ReadPlan, buffer: _PixelFifo, stats: ReadStats, cause: int) -> Process:

@@ -108,7 +108,7 @@ def test_a_wide_array_with_one_weight_buffer_says_why_it_may_be_slower():
 
 def test_only_results_leave_a_sensor_that_runs_the_networks():
     result = run("sbs+sensor", {"placement.segmentation": "sensor", "uplink.enabled": True})
-    # Each result is one line of 6 more bytes between two markers: the gaze's 6 bytes, and 4 + 16 bits of mask.
+    # Each result is a line of 6 more bytes between two markers. The gaze has 6 bytes, and the mask 20 bits.
     assert (link_bytes(result, "Eye MIPI"), link_bytes(result, "Sensor MIPI")) == approx((6 + 14, 3 + 14))
     assert result.stages["dram"].energy_mj == approx((6 + 3) * 40e-9)
     assert result.stages["uplink"].energy_mj == approx(6 * 30e-9)
@@ -184,7 +184,7 @@ def test_signal_and_full_well_go_with_the_pixels_area():
 
     # Half of white is 500 electrons a millisecond at 3 µm, and a quarter of that at 1.5 µm.
     assert (spread(3, 0.8), spread(1.5, 0.8)) == approx((1 / 20, 1 / 10), rel=0.05)
-    # After 20 ms the smaller pixel has 2,500 electrons, which fill its well, so the noise above that is cut off.
+    # After 20 ms, 2,500 electrons fill the smaller pixel's well, so the noise above that is cut off.
     assert spread(1.5, 20) == approx(0.584 / 50, rel=0.1)
 
 

@@ -17,7 +17,7 @@ from .toy import curve, design, device, index_map, linear
     [
         ({}, 12.08, 25.6, 500),
         ({"adc.bits": 10}, 48.32, 102.4, 625),
-        ({"adc.bits": 10, "adc.type": "sar"}, 15.1, 102.4, 625 + 2000),
+        ({"adc.bits": 10, "adc.type": "sar"}, 15.1, 30.72, 625 + 2000),
         ({"adc.conversion_us": 6.04}, 6.04, 38.4, 500),
         ({"stacking": "2d", "pixel_node_nm": 45}, 12.08, 25.6 / 0.294, 500 / 0.252),
     ],

@@ -111,7 +111,7 @@ def test_every_byte_sent_is_received_even_through_a_one_line_buffer(case, one_li
         for read in result.reads:
             assert read.bytes_sent * 8 >= read.pixels * values * overrides["sensor.adc.bits"]
             if one_line:
-                assert read.peak_buffer_pixels <= overrides["workload.frame"][0]
+                assert read.peak_buffer_pixels <= overrides["sensor.pixels"][0]
 
 
 @pytest.mark.parametrize(

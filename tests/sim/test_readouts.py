@@ -48,7 +48,8 @@ def test_roi_changes_mode_and_exposes_its_window():
         "roi+gpu", {"workload.roi": [4, 4], "uplink.enabled": True, "uplink.rate_mbps": 0.012}, gaze=(5, 5)
     )
     # Rows and columns 3 to 6: the middle sub-array takes 4 slots. Four lines of 4 + 6 bytes follow.
-    window = [("readout", 0.4), ("mipi", 0.048), ("dram", 0.016 + 4 * 0.032)]
+    # DRAM takes those 16 bytes, and gives 32 for each of the 4 samples.
+    window = [("readout", 0.4), ("mipi", 0.048), ("dram", 0.144)]
     switching = [("uplink", 1), ("readout", 0.5), ("exposure", 5)]
     assert path_of(result) == [("exposure", 5), *FOUR_PIXELS, ("esnet", 3), *switching, *window, *END]
     assert result.stages["exposure"].energy_mj == approx((64 + 16) * 5.1 * 5e-9)
@@ -59,7 +60,7 @@ def test_roi_changes_mode_and_exposes_its_window():
 
 
 def test_gaze_tracks_under_the_exposure_and_holds_nothing():
-    # The warp takes rows and columns 3 and 4, which four ADCs share. Each of the four is 3 bits on the uplink.
+    # The warp takes rows and columns 3 and 4, which four ADCs share. Each is 3 bits on the uplink.
     result = run("gaze+gpu", {"uplink.enabled": True, "uplink.rate_mbps": 0.012})
     assert path_of(result) == [("exposure", 5), ("uplink", 1), *FOUR_PIXELS, *END]
     assert (result.hold_ms, result.stages["esnet"].busy_ms) == (0, approx(3))

@@ -139,7 +139,7 @@ def test_nothing_of_a_finished_frame_is_kept():
                 gc.collect()
                 alive.append(sum(type(thing) in kinds for thing in gc.get_objects()))
             pixels = np.random.default_rng(number).integers(0, 8, (2, 2, 2))
-            yield Arrival(number * 30, lambda: RUN, lambda pixels=pixels: index_map(pixels))
+            yield Arrival(number * 30, lambda: RUN, lambda pixels=pixels: (index_map(pixels), (4, 4)))
 
     simulate_stream(design({"uplink.enabled": True}), CHECKED, SCHEMES["solo"], arrivals(), lambda _: None)
     assert alive[1] <= alive[0]

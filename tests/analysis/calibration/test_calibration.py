@@ -74,7 +74,8 @@ def test_a_users_measurements_become_a_profile_that_run_follows(tmp_path):
     result = calibrate(write(tmp_path, text), out=tmp_path)
     assert "keeps jetson-orin-nx's curves for" in result["warnings"][0]
     assert "covers only 10,000 to 20,000 pixels" in result["warnings"][1]
-    solo = run(overrides={"devices.gpu": str(tmp_path / "gpu.yaml")}, schemes=["solo"])["schemes"]["solo"]
+    overrides = {"devices.gpu": str(tmp_path / "gpu.yaml")}
+    solo = run(config="paper", overrides=overrides, schemes=["solo"])["schemes"]["solo"]
     assert solo["stages"]["segmentation"]["critical_ms"] == pytest.approx(4.5 + 5 * 0.44)
     assert solo["stages"]["segmentation"]["latency_source"] == "calibrated"
 

@@ -9,7 +9,7 @@ from near_eye_files import write_near_eye
 from foveate.analysis import evaluate_gaze, train_pupil
 from foveate.analysis.hardware.comparison import RtlRunner
 from foveate.analysis.hardware.compilation.costs import network_costs
-from foveate.analysis.networks import pupil, pupil_evaluation
+from foveate.analysis.networks import gaze, pupil
 from foveate.configs import InputError, load_config
 from foveate.formats.datasets.near_eye import read_near_eye
 from foveate.formats.storage.weights import read_weights
@@ -61,7 +61,7 @@ def test_the_scores_of_a_finder_with_known_errors(eyes, monkeypatch):
             centre_px[3] += (-1.5, 0.2)
             return Pupils(centre_px / (40, 32) - 1, ~np.isin(np.arange(10), (5, 9)))
 
-    monkeypatch.setattr(pupil_evaluation, "load_pupil_finder", lambda _: Finder())
+    monkeypatch.setattr(gaze, "load_pupil_finder", lambda _: Finder())
     result = evaluate_gaze(weights="pupil-net", data=eyes)
     expected = {
         "mean_error_deg": 1 / 3,

@@ -1,6 +1,7 @@
 import csv
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -132,17 +133,18 @@ def test_the_papers_transfers():
     }
     frame = run("fr+gpu", overrides)
     assert frame.stages["mipi"].busy_ms == pytest.approx(10.5, abs=0.05)
-    assert spans_ms(run("solo", overrides), "mipi", "preview") == pytest.approx(0.6, abs=0.02)
+    solo = run("solo", overrides, np.zeros((120, 120, 2)))
+    assert spans_ms(solo, "mipi", "preview") == pytest.approx(0.6, abs=0.02)
     # 23 lines of 2,880 bytes fill a 64 KiB burst, so 960 lines are 41 bursts and 17 lines.
     writes = [s for s in frame.spans if (s.activity.stage, s.activity.label) == ("dram", "frame")]
     assert [span.energy_pj / 40 / 2880 for span in writes] == [23] * 41 + [17]
 
 
 def test_back_pressure_by_hand():
-    # Rounds of 0.4 ms give 4 lines, and a line takes 1.014 ms. The second round starts with 1 line left.
+    # A round of 0.4 ms has 4 lines, so it is run 4 times. The frame's start takes 1.004 ms, and a line 1.014.
     overrides = {"sensor.overlap_transfer": True, "sensor.buffer_lines": 1, "mipi.line_overhead_us": 1000}
     (read,) = run("fr+gpu", overrides).reads
-    assert read.stall_ms == pytest.approx(1.004 + 3 * 1.014 - 0.4)
+    assert read.stall_ms == pytest.approx(1.004 + 7 * 1.014 - 0.4 + 6 * 0.4)
     assert read.peak_buffer_pixels == 8
 
 
@@ -159,11 +161,13 @@ def test_the_bounded_buffer_equals_a_line_by_line_recurrence(width, rounds, line
         "mipi.line_overhead_us": overhead_us,
     }
     ready_us, sent_us = 0, [4 + overhead_us]
-    for done in range(0, rounds * lines, lines):
-        room_us = sent_us[done - buffer_lines] if done > buffer_lines else 0
-        ready_us = max(ready_us, room_us) + 100
-        for _ in range(lines):
-            sent_us.append(max(sent_us[-1], ready_us) + width + 6 + overhead_us)
+    for _ in range(rounds):
+        for done in range(0, lines, buffer_lines):
+            count = min(buffer_lines, lines - done)
+            must_be_sent = len(sent_us) - 1 + count - buffer_lines
+            ready_us = max(ready_us + 100, sent_us[must_be_sent] if must_be_sent > 0 else 0)
+            for _ in range(count):
+                sent_us.append(max(sent_us[-1], ready_us) + width + 6 + overhead_us)
     result = run("fr+gpu", overrides)
     assert result.reads[0].stall_ms * 1e3 == pytest.approx(ready_us - 100 * rounds, abs=1e-6)
     end_ms = max(span.end_ms for span in result.spans if span.activity.stage == "mipi")

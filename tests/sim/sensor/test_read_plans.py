@@ -26,7 +26,7 @@ def samples_of(pixels):
 @given(sensors())
 def test_sparse_reads_equal_a_pixel_by_pixel_count(addressing, case):
     overrides, pixels = case
-    overrides = overrides | {"sensor.addressing": addressing}
+    overrides = overrides | {"sensor.addressing": addressing, "sensor.buffer_lines": 33}
     config = design(overrides)
     result = run("solo", overrides, pixels)
     geometry = Geometry.of(config.sensor, config.workload.frame)
@@ -44,7 +44,8 @@ def test_sparse_reads_equal_a_pixel_by_pixel_count(addressing, case):
 @given(sensors())
 def test_full_reads_equal_a_pixel_by_pixel_count(addressing, case):
     overrides, pixels = case
-    overrides = overrides | {"sensor.addressing": addressing}
+    # No round has more lines than the frame, so none is repeated.
+    overrides = overrides | {"sensor.addressing": addressing, "sensor.buffer_lines": 33}
     config = design(overrides)
     width, height = config.workload.frame
     result = run("fr+gpu", overrides, pixels)
@@ -87,12 +88,13 @@ def test_the_papers_full_frame_takes_120_rounds_of_4_slots():
 def test_figure_9_of_the_paper(addressing, pixels_by_slot):
     overrides = {
         "workload.frame": [4, 4],
+        "workload.sample": [3, 2],
         "sensor.pixels": [4, 4],
         "sensor.sub_array": [1, 1],
         "sensor.adc.sub_groups": 1,
         "sensor.addressing": addressing,
     }
-    pixels = [[(1, 2), (1, 3), (2, 1), (2, 2), (2, 3)]]
+    pixels = [[(1, 2), (1, 2), (1, 3)], [(2, 1), (2, 2), (2, 3)]]
     result = run("solo", overrides, pixels)
     assert spans_ms(result, "readout", "samples") == pytest.approx(0.2)
     slots = [s for s in result.spans if (s.activity.stage, s.activity.label) == ("readout", "samples")]

@@ -146,7 +146,7 @@ def test_a_run_uses_the_weights_at_another_size_and_says_so(trained, unseen):
 @pytest.mark.parametrize("pool_photos", [100, 3])
 def test_a_resumed_run_ends_as_an_unbroken_one(discs, tmp_path, monkeypatch, pool_photos):
     monkeypatch.setattr(pool, "POOL_PHOTOS", pool_photos)
-    monkeypatch.setattr(segmentation, "_POOL_OBJECTS", 8)
+    monkeypatch.setattr(pool, "_POOL_OBJECTS", 8)
     train(discs, tmp_path / "whole", steps=6)
     fit, steps = loop.fit, []
 

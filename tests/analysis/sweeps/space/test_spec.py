@@ -77,7 +77,7 @@ def test_a_sample_is_seeded_and_covers_its_ranges(sweep_file, method):
         ("sweep:\n  sensor.pixels, workload.frame: [[1920, 1080]]", "one size or two squares"),
         (LANES + "sample: [64, 64]", "workload.sample"),
         (LANES + "schemes: [sol]", "yaml:2: unknown scheme 'sol'"),
-        (LANES + "schemes: []", "unknown scheme"),
+        (LANES + "schemes: []", "yaml:2: schemes must be a list of schemes"),
         (LANES + "constraint: [latency_ms < 1]", "did you mean constraints"),
         (LANES + "constraints: [latency <= 40]", "did you mean latency_ms"),
         (LANES + "constraints: [latency_ms <= 40 ms]", "must compare a column"),
