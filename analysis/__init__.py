@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from foveate.analysis.frame.study import run
     from foveate.analysis.hardware.compilation.study import compile_network
     from foveate.analysis.hardware.run import run_on_rtl
-    from foveate.analysis.hardware.synthesis import synthesize
+    from foveate.analysis.hardware.silicon.study import synthesize
     from foveate.analysis.hardware.topology_cycles import array_cycles
     from foveate.analysis.hardware.verilog_export import verilog
     from foveate.analysis.memory.asking import ask_memory
@@ -93,7 +93,7 @@ _MODULES = {
     "search_memory": "memory.searching",
     "stream": "streams.study",
     "sweep": "sweeps.study",
-    "synthesize": "hardware.synthesis",
+    "synthesize": "hardware.silicon.study",
     "train_adapter": "memory.training.adapter",
     "train_gaze": "networks.gaze",
     "train_memolens": "memory.training.memolens",

@@ -90,6 +90,10 @@ class AcceleratorConfig(Section):
     activation_kib: _Kib
 
 
+class SocAcceleratorConfig(AcceleratorConfig):
+    node_nm: _Node
+
+
 class CameraSensorConfig(Section):
     """What the outer sensor and the eye camera's have in common."""
 
@@ -242,6 +246,7 @@ class LinkCosts(Section):
 class AcceleratorCosts(Section):
     mac_pj: Amount
     pe_clock_pj: Amount
+    pe_active_pj: Amount
     pe_area_um2: Amount
     pe_idle_uw_per_ghz: Amount
     sfu_pj: Amount
@@ -249,6 +254,11 @@ class AcceleratorCosts(Section):
     sfu_lane_area_um2: Amount
     control_pj: Amount
     control_area_mm2: Amount
+    column_pj: Amount
+    depthwise_mac_pj: Amount
+    buffer_byte_pj: Amount
+    word_area_um2: Amount
+    max_mhz: Rate
 
 
 class Costs(Section):
@@ -268,7 +278,7 @@ class Config(Section):
     mipi: MipiConfig
     uplink: UplinkConfig
     eye_camera: EyeCameraConfig
-    accelerator: AcceleratorConfig
+    accelerator: SocAcceleratorConfig
     dram: DramConfig
     isp: IspConfig
     display: DisplayConfig

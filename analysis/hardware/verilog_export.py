@@ -18,7 +18,7 @@ from foveate.formats.storage.output_folder import OutputFolder
 from foveate.formats.tables.topology import GemmLayer
 from foveate.hw.cost.lone_gemm import gemm_cycles
 from foveate.hw.eda.design import SRAM_FILE, VerilogDesign
-from foveate.hw.eda.modules import srams_in
+from foveate.hw.eda.srams import srams_in
 from foveate.hw.isa.gemm_command import SIZE_BITS
 from foveate.hw.reference.gemm import gemm
 
@@ -29,7 +29,7 @@ MAX_RTL_CYCLES = 2_000_000_000
 
 def _described(design: VerilogDesign) -> dict[str, Any]:
     name, text = next(iter(design.files.items()))
-    srams = [{"depth": depth, "width": width} for depth, width in srams_in(text)]
+    srams = [{"depth": depth, "width": width} for depth, _, width in srams_in(text)]
     return {
         "module": design.top,
         "file": name,

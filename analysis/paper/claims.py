@@ -128,7 +128,7 @@ def _reuse(table: SimulatedTable) -> Iterator[Claim]:
 
 def _area(table: SimulatedTable) -> Iterator[Claim]:
     config = next(iter(table.values())).cell.config
-    area = area_by_unit_mm2(config.accelerator, config.costs.accelerator)
+    area = area_by_unit_mm2(config.accelerator, config.costs.accelerator, config.accelerator.node_nm)
     total = sum(area.values())
     kib = config.accelerator.weight_kib + config.accelerator.activation_kib
     yield Claim(

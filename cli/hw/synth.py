@@ -25,21 +25,53 @@ def command(
     node_nm: Annotated[float, typer.Option(help="The library's process node.")] = 45,
     config: ConfigOption = "realistic",
     overrides: SetOption = None,
+    fit: Annotated[
+        list[str] | None, typer.Option(metavar="RxC", help="Further sizes of the array to fit the costs to.")
+    ] = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RxC", help="Sizes at which to compare the fit with synthesis."),
+    ] = None,
+    gating: Annotated[
+        bool, typer.Option(help="Whether registers that have an enable get clock gates.")
+    ] = True,
     out: OutOption = Path("out/synth"),
 ) -> None:
     """Measure the accelerator's area, timing and power with Yosys and OpenSTA, and scale them to 22 nm.
 
     Example: foveate hw synth --liberty nangate45_typ.lib.gz
     """
-    result = analysis.synthesize(liberty, node_nm=node_nm, config=config, overrides=overrides or (), out=out)
+    result = analysis.synthesize(
+        liberty,
+        node_nm=node_nm,
+        config=config,
+        overrides=overrides or (),
+        fit=fit or (),
+        check=check or (),
+        gating=gating,
+        out=out,
+    )
     rows = [
         [name, *(format(unit[key], form) for key, (_, form) in _COLUMNS.items())]
         for name, unit in result["units"].items()
     ]
     print_table(["Unit", *(heading for heading, _ in _COLUMNS.values())], rows)
+    if len(result["geometries"]) > 1:
+        print_table(
+            ["Array", "Fitted", "Area, mm²", "Model", "Energy, pJ", "Model"],
+            [
+                [
+                    "{rows}×{cols}".format(**each),
+                    "yes" if each["fitted"] else "no",
+                    *(f"{each[key]:.3f}" for key in ("area_mm2", "model_area_mm2")),
+                    *(f"{each[key]:.1f}" for key in ("cycle_pj", "model_cycle_pj")),
+                ]
+                for each in result["geometries"]
+            ],
+        )
     area, timing = result["area"], result["timing"]
     print(
-        f"At 22 nm: {area['logic_mm2']:.2f} mm² of logic and {area['sram_mm2']:.2f} mm² of SRAM. "
+        f"At 22 nm and 0.9 V: {area['logic_mm2']:.2f} mm² of logic and {area['sram_mm2']:.2f} mm² of SRAM. "
         f"It {'meets' if timing['met'] else 'misses'} {timing['clock_mhz']:,.0f} MHz, with at most "
         f"{timing['max_mhz']:,.0f}, and its logic takes {result['power']['logic_mw']:.0f} mW at work."
     )

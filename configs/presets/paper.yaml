@@ -105,7 +105,8 @@ eye_camera:                    # the same model and keys as the outer camera; it
 accelerator:
   rows: 16
   cols: 16
-  clock_mhz: 1000
+  clock_mhz: 1000              # the logic gets the lowest supply that meets it
+  node_nm: 22
   double_buffer: true          # load the next tile's weights under the current tile
   weight_kib: 512
   activation_kib: 2048
@@ -168,15 +169,21 @@ costs:                         # logic at 22 nm; the sensor's is scaled to its o
     lane_area_mm2: 0.1         # both ends; each link has a clock lane too
     lane_idle_mw_per_gbps: 0.3
     uplink_pj_per_bit: 30
-  accelerator:                 # from hw/cost/synthesis.json, but for the idle power
-    mac_pj: 0.7539             # data moving in the array, its controller and its accumulators
-    pe_clock_pj: 0.2057        # their clock, a cycle, for each PE
-    pe_area_um2: 190.1         # with its share of the skew registers
+  accelerator:                 # at 0.9 V, from hw/cost/synthesis.json, but for the idle power
+    max_mhz: 900               # the clock that the RTL meets
+    pe_clock_pj: 0.2057        # in every cycle: the clock gates and the ungated registers, for each PE
+    sfu_lane_clock_pj: 3.029   # likewise, for each column, in all other units
+    control_pj: 82.69          # in every cycle, whatever the array's size
+    pe_active_pj: 0.1          # in each cycle in which the array works: the gated clocks, for each PE
+    column_pj: 1               # likewise, the accumulators and the tile controller, for each column
+    mac_pj: 0.7539             # data moving in the array
+    depthwise_mac_pj: 1        # all the work of the depthwise engine
     sfu_pj: 11.61              # for each element and pass
-    sfu_lane_clock_pj: 3.029   # a cycle
-    sfu_lane_area_um2: 9979    # with its share of the accumulators and the tile controller
-    control_pj: 82.69          # a cycle, for all other logic
-    control_area_mm2: 0.144   # all other logic and small SRAMs
+    buffer_byte_pj: 1          # the logic around the buffers, for each byte read or written
+    pe_area_um2: 190.1         # with its share of the skew registers
+    sfu_lane_area_um2: 9979    # with that column's share of all other units
+    word_area_um2: 1           # the buffers' logic and the DMA, for each byte of a buffer's word
+    control_area_mm2: 0.144    # all other logic and small SRAMs
     pe_idle_uw_per_ghz: 2
 
 # Every constant's source. A config that changes a constant and gives no source makes it `assumed`.
@@ -206,7 +213,7 @@ sources:
   eye_camera.sensor.adc.conversion_us: {kind: assumed, note: "As the outer sensor"}
   eye_camera.mipi.lane_mbps: {kind: assumed, note: "One slow D-PHY lane"}
   eye_camera.mipi.line_overhead_us: {kind: published, note: "D-PHY default timing, Linux phy-core-mipi-dphy.c"}
-  accelerator.clock_mhz: {kind: measured, note: "SOLO §6.1's clock, which foveate hw synth finds the RTL to meet"}
+  accelerator.clock_mhz: {kind: published, note: "SOLO §6.1"}
   dram.gbytes_per_s: {kind: assumed, note: "32 bits at 3,200 MT/s"}
   dram.latency_ns: {kind: assumed, note: "A round figure for mobile DRAM"}
   dram.pj_per_byte: {kind: assumed, note: "5 pJ a bit, interface included"}
@@ -246,6 +253,12 @@ sources:
   costs.link.lane_idle_mw_per_gbps: {kind: assumed, note: "Low-power state and clocking"}
   costs.link.uplink_pj_per_bit: {kind: assumed, note: "About 20 pF at 1.8 V, switching half the time"}
   costs.accelerator.pe_idle_uw_per_ghz: {kind: assumed, note: "Leakage and the gated clock tree"}
+  costs.accelerator.max_mhz: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
+  costs.accelerator.pe_active_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
+  costs.accelerator.column_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
+  costs.accelerator.depthwise_mac_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
+  costs.accelerator.buffer_byte_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
+  costs.accelerator.word_area_um2: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
   costs.accelerator.mac_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
   costs.accelerator.pe_clock_pj: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}
   costs.accelerator.pe_area_um2: {kind: measured, note: "foveate hw synth on Nangate45, scaled to 22 nm"}

@@ -10,10 +10,12 @@ sensor:
   noise: {droop_percent_per_ms: 0.05}
 mipi: {line_overhead_us: null}
 uplink: {enabled: true, encoding: delta}
+accelerator: {clock_mhz: 900}
 isp: {enabled: true}
 costs:
   sensor: {hold_nw_per_pixel: 0.2}
 sources:
+  accelerator.clock_mhz: {kind: measured, note: "foveate hw synth finds the RTL to meet it"}
   workload.saliency_channels: {kind: measured, note: "The shipped saliency network's width"}
   sensor.channels: {kind: published, note: "Raw Bayer data is one value a pixel"}
   sensor.noise.droop_percent_per_ms: {kind: assumed, note: "1% over a 20 ms hold"}

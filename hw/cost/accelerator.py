@@ -11,9 +11,11 @@ from foveate.hw.compiler.pipeline import expected_decisions
 from foveate.hw.cost import timing
 from foveate.hw.cost.operator_trace import AcceleratedNetwork
 from foveate.hw.cost.programs import compile_graph
-from foveate.hw.cost.technology import sram
-from foveate.hw.isa.machine import BUS_BYTES, Machine, MemoryTiming
+from foveate.hw.cost.technology import NODE_NM, Supply, area_scale, energy_scale, macros_mm2, sram, supply_for
+from foveate.hw.isa.machine import Machine, MemoryTiming
 from foveate.hw.reference.schedule import SensorLayout
+
+_BUFFERS = ("activations", "weights", "parameters")
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,43 @@ def compiled_plan(network: AcceleratedNetwork, machine: Machine, memory: MemoryT
     return plan
 
 
-def energy_pj(
-    cycles: float, counts: Mapping[str, int], array: AcceleratorConfig, costs: AcceleratorCosts
-) -> float:
-    """The energy on chip.
+def supply_of(array: AcceleratorConfig, costs: AcceleratorCosts, node_nm: float) -> Supply:
+    return supply_for(array.clock_mhz, node_nm, costs.max_mhz)
 
-    No clock is gated, and the parameter buffer's bytes cost as the weight buffer's do.
-    """
-    clocked_pj = (array.rows * costs.pe_clock_pj + costs.sfu_lane_clock_pj) * array.cols + costs.control_pj
-    total_pj = cycles * clocked_pj + counts["macs"] * costs.mac_pj + counts["sfu_elements"] * costs.sfu_pj
-    sizes = {"activations": array.activation_kib, "weights": array.weight_kib, "parameters": array.weight_kib}
-    for name, kib in sizes.items():
-        total_pj += counts.get(f"{name}_read_bytes", 0) * sram(kib).read_pj_per_byte
-        total_pj += counts.get(f"{name}_write_bytes", 0) * sram(kib).write_pj_per_byte
+
+def energy_terms(machine: Machine, cycles: float, counts: Mapping[str, int]) -> dict[str, float]:
+    """How many times a program spends each of the constants of the logic's energy."""
+    pes, working = machine.rows * machine.cols, counts.get("array_cycles", 0)
+    return {
+        "pe_clock_pj": cycles * pes,
+        "sfu_lane_clock_pj": cycles * machine.cols,
+        "control_pj": cycles,
+        "pe_active_pj": working * pes,
+        "column_pj": working * machine.cols,
+        "mac_pj": counts.get("macs", 0) - counts.get("depthwise_macs", 0),
+        "depthwise_mac_pj": counts.get("depthwise_macs", 0),
+        "sfu_pj": counts.get("sfu_elements", 0),
+        "buffer_byte_pj": sum(
+            counts.get(f"{name}_{way}_bytes", 0) for name in _BUFFERS for way in ("read", "write")
+        ),
+    }
+
+
+def energy_pj(
+    cycles: float,
+    counts: Mapping[str, int],
+    array: AcceleratorConfig,
+    costs: AcceleratorCosts,
+    node_nm: float,
+) -> float:
+    """The energy on chip. The parameter buffer's bytes cost as the weight buffer's do."""
+    terms = energy_terms(Machine.of(array), cycles, counts)
+    total_pj: float = sum(getattr(costs, key) * count for key, count in terms.items())
+    total_pj *= energy_scale(node_nm, supply_of(array, costs, node_nm).volts)
+    for name in _BUFFERS:
+        memory = sram(array.activation_kib if name == "activations" else array.weight_kib, node_nm)
+        total_pj += counts.get(f"{name}_read_bytes", 0) * memory.read_pj_per_byte
+        total_pj += counts.get(f"{name}_write_bytes", 0) * memory.write_pj_per_byte
     return total_pj
 
 
@@ -61,6 +87,7 @@ def graph_cost(
     dram: DramConfig,
     costs: AcceleratorCosts,
     layout: SensorLayout | None = None,
+    node_nm: float = NODE_NM,
 ) -> GraphCost:
     """The cost of the network's compiled program. One that schedules the sensor's reads needs `layout`."""
     memory = MemoryTiming.of(dram, array.clock_mhz)
@@ -68,19 +95,33 @@ def graph_cost(
     cycles = timing.issue_times(plan.works, memory, layout)[-1] + 1
     return GraphCost(
         cycles / array.clock_mhz / 1e3,
-        energy_pj(cycles, plan.counts, array, costs),
-        plan.counts["memory_beats"] * BUS_BYTES,
+        energy_pj(cycles, plan.counts, array, costs, node_nm),
+        plan.counts["memory_bytes"],
         1 - timing.busy_cycles(plan.works, layout) / cycles,
     )
 
 
-def area_by_unit_mm2(array: AcceleratorConfig, costs: AcceleratorCosts) -> dict[str, float]:
+def area_terms(machine: Machine) -> dict[str, float]:
+    """The factor that turns each constant of the area into mm²."""
     return {
-        "buffers": sram(array.weight_kib).area_mm2 + sram(array.activation_kib).area_mm2,
-        "array": array.rows * array.cols * costs.pe_area_um2 / 1e6,
-        "sfu": array.cols * costs.sfu_lane_area_um2 / 1e6,
-        "control": costs.control_area_mm2,
+        "pe_area_um2": machine.rows * machine.cols / 1e6,
+        "sfu_lane_area_um2": machine.cols / 1e6,
+        "word_area_um2": machine.word / 1e6,
+        "control_area_mm2": 1.0,
     }
+
+
+def area_by_unit_mm2(
+    array: AcceleratorConfig, costs: AcceleratorCosts, node_nm: float = NODE_NM
+) -> dict[str, float]:
+    mm2 = {key: getattr(costs, key) * factor for key, factor in area_terms(Machine.of(array)).items()}
+    areas = {
+        "buffers": macros_mm2(array.weight_kib) + macros_mm2(array.activation_kib) + mm2["word_area_um2"],
+        "array": mm2["pe_area_um2"],
+        "sfu": mm2["sfu_lane_area_um2"],
+        "control": mm2["control_area_mm2"],
+    }
+    return {unit: area * area_scale(node_nm) for unit, area in areas.items()}
 
 
 def idle_mw(array: AcceleratorConfig, costs: AcceleratorCosts) -> float:

@@ -11,8 +11,8 @@ from foveate.hw.isa.instructions import ScaleSource, Type, VectorOp
 from foveate.hw.isa.machine import (
     ACCUMULATOR_ROWS,
     BEAT_FRACTION,
-    BUS_BYTES,
     DEPTHWISE_MACS,
+    RECORD_BYTES,
     Machine,
     MemoryTiming,
     ceil_div,
@@ -21,7 +21,6 @@ from foveate.hw.isa.numbers import Combine
 from foveate.hw.reference.executor import RuntimeDecisions
 from foveate.hw.reference.schedule import SensorLayout
 
-FETCH_BEATS = isa.INSTRUCTION_BYTES // BUS_BYTES
 # The fixed cycles of the sequencer's and the DMA's state machines, beyond the memory's latency and beats.
 _FETCH_CYCLES, _DECODE_CYCLES, _LOAD_CYCLES, _STORE_CYCLES = 5, 2, 5, 8
 _UNITS = {
@@ -57,6 +56,10 @@ class InstructionWork(NamedTuple):
     """The `samples` and `passes` of `sensor_wait`, if the sensor controller then works on alone."""
     overlaps: bool = False
     """Whether it is a transfer that does not wait for the core."""
+    bus: int = RECORD_BYTES
+    """The bytes in a beat of the instruction's own fetch."""
+    beat_bytes: int = RECORD_BYTES
+    """The bytes in a beat of its transfer."""
 
 
 class WorkPlan(NamedTuple):
@@ -66,16 +69,16 @@ class WorkPlan(NamedTuple):
     counts: Counter[str]
     """The totals.
 
-    They are `macs`, `array_cycles`, `sfu_elements`, `memory_beats`, and each buffer's `_read_bytes` and
+    They are `macs`, `array_cycles`, `sfu_elements`, `depthwise_macs`, `memory_beats`, `memory_bytes`, and each buffer's `_read_bytes` and
     `_write_bytes`.
     """
 
 
-def _beats(address: int, pitch: int, rows: int, size: int) -> int:
-    """The bus beats of a transfer. The rows' alignment repeats every `BUS_BYTES` rows."""
+def _beats(address: int, pitch: int, rows: int, size: int, beat: int) -> int:
+    """The beats of `beat` bytes in a transfer. The rows' alignment repeats every `beat` rows."""
     return sum(
-        ceil_div((address + row * pitch) % BUS_BYTES + size, BUS_BYTES) * ceil_div(rows - row, BUS_BYTES)
-        for row in range(min(rows, BUS_BYTES))
+        ceil_div((address + row * pitch) % beat + size, beat) * ceil_div(rows - row, beat)
+        for row in range(min(rows, beat))
     )
 
 
@@ -90,7 +93,9 @@ class _Planner:
     def work(self, given: isa.Instruction) -> InstructionWork:
         extent, unit = isa.extent_of(given), _UNITS.get(type(given), "sequencer")
         rows, columns = extent.resolved(self.tokens) if extent else (1, 1)
-        self.counts = defaultdict(int, memory_beats=FETCH_BEATS)
+        self.counts = defaultdict(
+            int, memory_beats=isa.INSTRUCTION_BYTES // self.machine.bus, memory_bytes=isa.INSTRUCTION_BYTES
+        )
         if isinstance(given, isa.Load | isa.Store):
             overlaps = given.overlap and (isinstance(given, isa.Load) or self.port_is_free)
             moved = (
@@ -113,13 +118,16 @@ class _Planner:
         return InstructionWork(WorkKind.CORE, unit, cycles)
 
     def transfer(self, given: isa.Load | isa.Store, rows: int, size: int) -> InstructionWork:
-        beats = _beats(given.memory, given.memory_pitch, rows, size)
+        is_records = isinstance(given, isa.Load) and given.buffer is isa.Buffer.PARAMETERS
+        beat = RECORD_BYTES if is_records else self.machine.bus
+        beats = _beats(given.memory, given.memory_pitch, rows, size, beat)
         self.counts["memory_beats"] += beats
+        self.counts["memory_bytes"] += beats * beat
         if isinstance(given, isa.Store):
             self.counts["activations_read_bytes"] += rows * size
-            return InstructionWork(WorkKind.STORE, "dma", beats)
+            return InstructionWork(WorkKind.STORE, "dma", beats, beat_bytes=beat)
         self.counts[f"{given.buffer.name.lower()}_write_bytes"] += rows * size
-        return InstructionWork(WorkKind.LOAD, "dma", beats)
+        return InstructionWork(WorkKind.LOAD, "dma", beats, beat_bytes=beat)
 
     def core_cycles(self, given: isa.Instruction, rows: int, columns: int) -> int:
         machine, counts, values = self.machine, self.counts, rows * columns
@@ -140,7 +148,7 @@ class _Planner:
         counts["activations_write_bytes"] += values * target.type.size
         counts["activations_read_bytes"] += values * second.type.size * (finish.combine is not Combine.NONE)
         counts["parameters_read_bytes"] += (
-            columns * BUS_BYTES * (finish.channel_gain or finish.scale_source is ScaleSource.CHANNEL)
+            columns * RECORD_BYTES * (finish.channel_gain or finish.scale_source is ScaleSource.CHANNEL)
         )
         if isinstance(given, isa.Gemm):
             return self.gemm_cycles(given, rows, columns)
@@ -152,7 +160,7 @@ class _Planner:
 
     def depthwise_cycles(self, given: isa.Depthwise, rows: int, columns: int) -> int:
         kernel = DEPTHWISE_MACS * given.window.taps_x * given.window.taps_y
-        self.counts["macs"] = rows * kernel * columns
+        self.counts["macs"] = self.counts["depthwise_macs"] = rows * kernel * columns
         self.counts["sfu_elements"] += rows * columns * (given.operands.target.type is not Type.INT32)
         self.counts["activations_read_bytes"] += durations.depthwise_reads(given.window, rows) * columns
         self.counts["weights_read_bytes"] += kernel * columns
@@ -184,7 +192,7 @@ def plan(instructions: Sequence[isa.Instruction], machine: Machine, decisions: R
     planner, works, counts, decided = _Planner(machine, decisions), [], [], False
     total: Counter[str] = Counter()
     for instruction in instructions:
-        works.append(planner.work(instruction))
+        works.append(planner.work(instruction)._replace(bus=machine.bus))
         counts.append(planner.counts)
         total.update(planner.counts)
         decided |= isinstance(instruction, isa.Decide)
@@ -211,10 +219,11 @@ def issue_times(
 ) -> list[int]:
     """The cycle in which each instruction is issued. The program takes one more than the last."""
 
-    def access(beats: int) -> int:
-        return memory.latency + ceil_div((beats - 1) * memory.beat_cost, BEAT_FRACTION)
+    def access(beats: int, size_bytes: int) -> int:
+        return memory.latency + ceil_div((beats - 1) * memory.beat(size_bytes), BEAT_FRACTION)
 
-    fetch, times = access(FETCH_BEATS) + _FETCH_CYCLES, []
+    bus = works[0].bus if works else RECORD_BYTES
+    fetch, times = access(isa.INSTRUCTION_BYTES // bus, bus) + _FETCH_CYCLES, []
     now = core_free = 0
     for work in works:
         now += fetch
@@ -226,5 +235,7 @@ def issue_times(
         if work.kind is WorkKind.CORE:
             core_free = now + core_cycles(work, layout)
         elif work.amount:
-            now += access(work.amount) + (_STORE_CYCLES if work.kind is WorkKind.STORE else _LOAD_CYCLES)
+            now += access(work.amount, work.beat_bytes) + (
+                _STORE_CYCLES if work.kind is WorkKind.STORE else _LOAD_CYCLES
+            )
     return times

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from foveate.hw.eda.design import SRAM_MODULE, VerilogDesign
+from foveate.hw.eda.design import VerilogDesign
+from foveate.hw.eda.srams import SramMacro, srams_in
 
 _MODULE = re.compile(r"^module \\?([^\s(]+).*?^endmodule\n", re.MULTILINE | re.DOTALL)
-_SRAM_SIZE = re.compile(rf"{SRAM_MODULE} #\([^;]*?\.DEPTH\(32'd(\d+)\),[^;]*?\.WIDTH\(32'd(\d+)\)")
 
 
 class SharedModule(NamedTuple):
@@ -19,13 +19,8 @@ class SharedModule(NamedTuple):
     """The shared modules that it instantiates."""
 
     @property
-    def srams(self) -> list[tuple[int, int]]:
+    def srams(self) -> list[SramMacro]:
         return srams_in(self.text)
-
-
-def srams_in(text: str) -> list[tuple[int, int]]:
-    """The depth and the width of each SRAM that the Verilog instantiates."""
-    return [(int(depth), int(width)) for depth, width in _SRAM_SIZE.findall(text)]
 
 
 def split_verilog(text: str) -> dict[str, str]:

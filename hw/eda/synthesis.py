@@ -1,117 +1,131 @@
-"""Each shared module's area and power, and the longest paths, on a cell library. All are cached."""
+"""Each shared module's netlist, area and energy, and the longest paths, on a cell library. All are cached."""
 
-import hashlib
 import json
 import os
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foveate.formats.liberty import Liberty
 from foveate.formats.storage.cache import DiskCache
 from foveate.formats.storage.digests import code_digest, digest
-from foveate.hw.eda import mapping, opensta
+from foveate.hw.eda import energy, mapping, opensta
+from foveate.hw.eda.cells import Cell, cell_named
+from foveate.hw.eda.energy import NetEnergies
 from foveate.hw.eda.modules import SharedModule, copies_under
-from foveate.hw.eda.opensta import LongestPath, Power
+from foveate.hw.eda.netlist import Netlist
+from foveate.hw.eda.srams import SramMacro, macro_library
 from foveate.hw.eda.toolchain import find_tool
 
+_SLACK = 0.85
+"""A module is mapped for area if it then takes at most this share of the period. The rest is for its inputs."""
 
-class ModuleCost(NamedTuple):
-    """The area and power of one copy of a module, without the shared modules and the SRAMs in it."""
 
+class MappedModule(NamedTuple):
+    """One copy of a module, without the shared modules and the SRAMs in it."""
+
+    netlist: Netlist
     area_um2: float
-    power: Power
+    energies: NetEnergies
 
 
 class Synthesis(NamedTuple):
-    cells: dict[str, ModuleCost]
-    paths: dict[str, LongestPath]
-    """The longest path of each timed module, through all that the module contains."""
+    modules: dict[str, MappedModule]
+    cells: dict[str, Cell]
+    """The library's cells that the netlists use."""
+
+    @property
+    def netlists(self) -> dict[str, Netlist]:
+        return {name: module.netlist for name, module in self.modules.items()}
 
 
-class _Flow:
-    def __init__(
-        self, folder: Path, modules: dict[str, SharedModule], top: str, library: Liberty, period_ns: float
-    ) -> None:
-        self.folder, self.modules, self.period_ns = folder, modules, period_ns
-        self.copies = copies_under(modules, top)
+def _cached(key: object, work: Callable[[], object]) -> Any:
+    """What `work` returns, as JSON gives it back."""
+    cache = DiskCache("synthesis")
+    with suppress(ValueError):
+        return json.loads(cache.get(key) or b"")
+    cache.put(key, stored := json.dumps(work()).encode())
+    return json.loads(stored)
+
+
+def cells_of(library: Liberty, *netlists: Netlist) -> dict[str, Cell]:
+    kinds = {instance.kind for netlist in netlists for instance in netlist.instances}
+    return {kind: cell_named(library, kind) for kind in kinds & library.cells.keys()}
+
+
+class Flow:
+    """Synthesis on one library, with its files in `folder`."""
+
+    def __init__(self, folder: Path, library: Liberty) -> None:
+        self._folder, self._library = folder, library
         mapping.write_library(folder, library)
-        code = code_digest(mapping.__name__, opensta.__name__, within="foveate.hw")
-        self.recipe = digest(library.text, code, find_tool("yosys").version)
-
-    def cached(self, key: object, files: Iterable[str], work: Callable[[], object]) -> list[float]:
-        """Runs `work` or takes its result from the cache, as JSON, and restores the `files` it writes."""
-        cache = DiskCache("synthesis")
-        with suppress(ValueError):
-            result, texts = json.loads(cache.get((self.recipe, key)) or b"")
-            for file, text in texts.items():
-                (self.folder / file).write_text(text, encoding="utf-8")
-            return list(result)
-        stored = json.dumps(
-            [work(), {file: (self.folder / file).read_text(encoding="utf-8") for file in files}]
+        self._mapper = digest(
+            library.text, code_digest(mapping.__name__, within="foveate.hw"), find_tool("yosys").version
         )
-        cache.put((self.recipe, key), stored.encode())
-        return list(json.loads(stored)[0])
+        self._meter = digest(
+            library.text, code_digest(energy.__name__, within="foveate.hw"), opensta.opensta_version()
+        )
 
-    @staticmethod
-    def netlists(names: Iterable[str]) -> list[str]:
-        return [file(name) for name in names for file in (mapping.sram_netlist, mapping.own_netlist)]
+    def _mapped(
+        self, module: SharedModule, children: list[SharedModule], period_ns: float | None, gating: bool
+    ) -> MappedModule:
+        """With `period_ns`, the module is mapped for area if it then meets that. Else it is for speed."""
+        folder, library = self._folder, self._library
 
-    def cells(self, name: str) -> ModuleCost:
-        """Maps one module to cells, and returns its area and power.
-
-        A module with many copies and no shared modules in it is mapped for area if it then meets the clock.
-        All others are mapped for speed.
-        """
-        module, folder = self.modules[name], self.folder
-        children = [self.modules[child] for child in module.children]
-        repeated = self.copies[name] > 1 and not children
-
-        def work() -> list[float]:
-            area = mapping.map_module(
-                folder, module, children, mapping.FOR_AREA if repeated else mapping.FOR_SPEED
+        def mapped(steps: tuple[str, ...]) -> Netlist:
+            key = self._mapper, module.text, steps, gating
+            return Netlist.from_list(
+                _cached(key, lambda: mapping.map_module(folder, module, children, steps, gating=gating))
             )
-            if repeated and opensta.longest_path(folder, name, self.netlists([name])).ns > self.period_ns:
-                area = mapping.map_module(folder, module, children, mapping.FOR_SPEED)
-            return [area, *opensta.power(folder, name, mapping.own_netlist(name))]
 
-        area, *power = self.cached((module.text, repeated and self.period_ns), self.netlists([name]), work)
-        return ModuleCost(area, Power(*power))
+        netlist = mapped(mapping.FOR_AREA if period_ns else mapping.FOR_SPEED)
+        if period_ns and max(self.path_lengths([netlist]).values()) > _SLACK * period_ns:
+            netlist = mapped(mapping.FOR_SPEED)
+        cells = cells_of(library, netlist)
+        area = sum(
+            float(library.cells[kind].attributes["area"]) for _, kind, _ in netlist.instances if kind in cells
+        )
+        energies = _cached(
+            (self._meter, digest(netlist)),
+            lambda: energy.net_energies(folder, netlist, cells, library.supply_v),
+        )
+        return MappedModule(netlist, area, NetEnergies(*energies))
 
-    def path(self, name: str) -> LongestPath:
-        files = self.netlists(copies_under(self.modules, name))
-        key = [hashlib.sha256((self.folder / file).read_bytes()).hexdigest() for file in files]
-        ns, start, end = self.cached(key, (), lambda: opensta.longest_path(self.folder, name, files))
-        return LongestPath(ns, str(start), str(end))
+    def synthesise(
+        self,
+        modules: dict[str, SharedModule],
+        top: str,
+        *,
+        period_ns: float,
+        gating: bool = True,
+        on_module: Callable[[], None] = lambda: None,
+    ) -> Synthesis:
+        """Maps every module. Only one that has many copies, and nothing in it, may be mapped for area."""
+        copies = copies_under(modules, top)
 
+        def work(name: str) -> MappedModule:
+            module = modules[name]
+            repeated = copies[name] > 1 and not module.children and not module.srams
+            children = [modules[child] for child in module.children]
+            found = self._mapped(module, children, period_ns if repeated else None, gating)
+            on_module()
+            return found
 
-def synthesise(
-    modules: dict[str, SharedModule],
-    top: str,
-    library: Liberty,
-    *,
-    period_ns: float,
-    timed: Iterable[str],
-    on_step: Callable[[], None] = lambda: None,
-) -> Synthesis:
-    """Maps every module to `library`, and finds the longest path of those that are `timed`.
-
-    `on_step` is called after each module is mapped, and after each path is found.
-    """
-    with tempfile.TemporaryDirectory(prefix="foveate-") as name, ThreadPoolExecutor(os.cpu_count()) as pool:
-        flow = _Flow(Path(name), modules, top, library, period_ns)
         # The smallest comes first and alone, so that a library that will not do fails at once.
         smallest, *others = sorted(modules, key=lambda each: len(modules[each].text))
-        cells = {smallest: flow.cells(smallest)}
-        on_step()
-        for each, found in zip(others[::-1], pool.map(flow.cells, others[::-1]), strict=True):
-            cells[each] = found
-            on_step()
-        paths = {}
-        for each, path in zip(names := list(timed), pool.map(flow.path, names), strict=True):
-            paths[each] = path
-            on_step()
-        return Synthesis(cells, paths)
+        mapped = {smallest: work(smallest)}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            mapped |= zip(others[::-1], pool.map(work, others[::-1]), strict=True)
+        in_order = {name: mapped[name] for name in reversed(copies)}
+        return Synthesis(in_order, cells_of(self._library, *(each.netlist for each in mapped.values())))
+
+    def path_lengths(
+        self, netlists: list[Netlist], access_ns: Callable[[SramMacro], float] = lambda macro: 0.0
+    ) -> dict[str, float]:
+        """The longest path to each endpoint of the last of `netlists`, with the SRAMs' access time."""
+        used = [SramMacro.named(each.kind) for netlist in netlists for each in netlist.instances]
+        macros = macro_library(filter(None, used), access_ns) if any(used) else ""
+        key = self._meter, digest(netlists), macros
+        return dict(_cached(key, lambda: opensta.path_lengths(self._folder, netlists, macros)))

@@ -9,7 +9,11 @@ from foveate.hw.isa.numbers import MAX_ROW
 
 MAX_SIDE, MAX_KIB = 64, 65_536
 """The largest side of an array, and the largest buffer, that RTL is generated for."""
-BUS_BYTES = 16
+RECORD_BYTES = 16
+"""The size of a record in the parameter buffer, which is also the narrowest beat on the memory bus."""
+MAX_BUS_BYTES = 64
+MACRO_KIB = 32
+"""The largest SRAM macro. A larger one is too slow for the clock."""
 ACCUMULATOR_ROWS = 256
 READ_LATENCY = 4
 """Cycles from a request to the weight or activation buffer to its data."""
@@ -90,8 +94,13 @@ class Machine:
 
         This relies on int32 vectors starting a whole number of vectors after a word's start.
         """
-        word = _power_of_two_over(max(BUS_BYTES, self.rows, self.cols))
+        word = _power_of_two_over(max(RECORD_BYTES, self.rows, self.cols))
         return 2 * word if 3 * word < 4 * self.cols < 4 * word else word
+
+    @cached_property
+    def bus(self) -> int:
+        """The bytes in a beat of the DMA, which grows with the array so as to keep it fed."""
+        return min(self.word, MAX_BUS_BYTES)
 
     @cached_property
     def activations(self) -> Banks:
@@ -131,10 +140,14 @@ class MemoryTiming:
 
     latency: int
     beat_cost: int
-    """The time of one bus beat, in 1/`BEAT_FRACTION` of a cycle. The bus moves at most a beat a cycle."""
+    """The memory's time for `RECORD_BYTES`, in 1/`BEAT_FRACTION` of a cycle."""
 
     @classmethod
     def of(cls, dram: DramConfig, clock_mhz: float) -> Self:
         ghz = clock_mhz / 1e3
-        cost = round(BUS_BYTES * ghz / dram.gbytes_per_s * BEAT_FRACTION)
-        return cls(round(dram.latency_ns * ghz), max(BEAT_FRACTION, cost))
+        cost = round(RECORD_BYTES * ghz / dram.gbytes_per_s * BEAT_FRACTION)
+        return cls(round(dram.latency_ns * ghz), max(BEAT_FRACTION * RECORD_BYTES // MAX_BUS_BYTES, cost))
+
+    def beat(self, size_bytes: int) -> int:
+        """The time of a beat of this size, in the same unit. The bus moves at most a beat a cycle."""
+        return max(BEAT_FRACTION, self.beat_cost * size_bytes // RECORD_BYTES)

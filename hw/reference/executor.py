@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from foveate.hw.isa import instructions as isa
 from foveate.hw.isa.gemm_command import ADDRESS_BITS
 from foveate.hw.isa.instructions import Buffer, IndexOp, Operand, ScaleSource, Type, VectorOp
-from foveate.hw.isa.machine import BUS_BYTES, DEPTHWISE_MACS, Machine
+from foveate.hw.isa.machine import DEPTHWISE_MACS, RECORD_BYTES, Machine
 from foveate.hw.isa.numbers import Combine
 from foveate.hw.reference import index_map, reuse, sfu, tokens
 from foveate.hw.reference.gemm import Integers, gemm
@@ -52,7 +52,7 @@ class _Executor:
     def __init__(self, machine: Machine, layout: SensorLayout, memory: Bytes) -> None:
         self.machine, self.layout, self.memory = machine, layout, memory.copy()
         records = machine.parameter_tiles * machine.tile_records
-        sizes = machine.activations.capacity, machine.weights.capacity, records * BUS_BYTES
+        sizes = machine.activations.capacity, machine.weights.capacity, records * RECORD_BYTES
         self.buffers = {name: np.zeros(size, np.uint8) for name, size in zip(Buffer, sizes, strict=True)}
         self.activations = self.buffers[Buffer.ACTIVATIONS]
         self.table = np.zeros((2, isa.MAX_TOKENS), np.int64)

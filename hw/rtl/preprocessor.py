@@ -60,7 +60,8 @@ class Preprocessor(wiring.Component):
 
         def registered(value: Any, name: str, shape: Any = None) -> Signal:
             register = Signal(shape or value.shape(), name=name, reset_less=True)
-            m.d.sync += register.eq(value)
+            with m.If(~self.command.ready):
+                m.d.sync += register.eq(value)
             return register
 
         def gap(a: Any, b: Any) -> Any:

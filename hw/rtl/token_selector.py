@@ -80,12 +80,14 @@ class TokenSelector(wiring.Component):
         ]
         m.d.sync += [
             adding.eq(self.attention.valid & self.attention.ready),
-            addends.eq(self.attention.payload),
             starts.eq(first_row),
             forwards.eq(adding & (sums.write_address == word)),
             sums.write_address.eq(word),
-            written.eq(sums.write_data),
         ]
+        with m.If(self.attention.valid):
+            m.d.sync += addends.eq(self.attention.payload)
+        with m.If(adding):
+            m.d.sync += written.eq(sums.write_data)
 
         lane = Signal(range(lanes), reset_less=True)
         token, kept = (Signal.like(command.tokens, name=name, reset_less=True) for name in ("token", "kept"))

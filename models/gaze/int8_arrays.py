@@ -24,7 +24,7 @@ _BLACK = -128
 _ADDED = IntegerEpilogue(combine=Combine.ADD)
 
 
-class _ArrayReader:
+class ArrayReader:
     """Adds GT-ViT's layers to a graph, with the constants that the arrays hold under each layer's name."""
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
@@ -86,7 +86,7 @@ class _ArrayReader:
 
 def graph_of_arrays(arrays: Mapping[str, Array], eye: Size) -> Graph:
     """GT-ViT's integer graph. It reads `eye` and gives `angles`, as a graph from `gaze_graph_of` does."""
-    reader = _ArrayReader(arrays)
+    reader = ArrayReader(arrays)
     b, embed = reader.b, reader.layer("embed")
     b.layer = "embedding"
     image = b.add(

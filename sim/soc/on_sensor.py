@@ -5,15 +5,12 @@ from foveate.configs.schema import Config, DramConfig
 from foveate.hw.cost.accelerator import area_by_unit_mm2, idle_mw
 from foveate.hw.cost.footprint import footprint_of
 from foveate.hw.cost.operator_trace import OperatorTrace
-from foveate.hw.cost.technology import area_scale, delay_scale, energy_scale, sram
-from foveate.sim.core.flags import UNABLE
+from foveate.hw.cost.technology import sram
 from foveate.sim.core.timeline import Process, Timeline
-from foveate.sim.soc.processors import NetworkRun, Processor, compiled_cost, joined_flags
+from foveate.sim.soc.processors import NetworkRun, Processor, clock_flag, compiled_cost, joined_flags
 
 _OWN_SRAM = DramConfig(gbytes_per_s=1e6, latency_ns=0, pj_per_byte=0, idle_mw=0)
 """What the program takes for DRAM is the sensor's SRAM, which gives a beat in every cycle."""
-_TOP_CLOCK_MHZ = 1000
-"""The clock that synthesis finds the RTL to meet at 22 nm."""
 
 
 class SensorProcessor(Processor):
@@ -28,7 +25,7 @@ class SensorProcessor(Processor):
         super().__init__(
             timeline,
             "Eye accelerator" if on_eye_camera else "Sensor accelerator",
-            sum(area_by_unit_mm2(self._array, costs).values()) * area_scale(self._node_nm),
+            sum(area_by_unit_mm2(self._array, costs, self._node_nm).values()),
             idle_mw(self._array, costs),
             part="sensor",
         )
@@ -51,14 +48,9 @@ class SensorProcessor(Processor):
         names = " and ".join(dict.fromkeys([*(job.graph.name for job in self.jobs), graph.name]))
         self._check_fits(f"the weights of {names}", sum(self._weight_bytes.values()), "weight_kib")
         self._check_fits(f"the tensors of {graph.name}", footprint.activation_bytes, "activation_kib")
-        cost = compiled_cost(graph, self._config, array, _OWN_SRAM, self._key)
-        fetching_pj = cost.dram_bytes * sram(array.weight_kib).read_pj_per_byte
-        top_mhz = _TOP_CLOCK_MHZ / delay_scale(self._node_nm)
-        too_fast = (
-            f"{UNABLE}{self._key}.clock_mhz is {array.clock_mhz:g}, and the RTL reaches about "
-            f"{top_mhz:.0f} MHz at {self._node_nm:g} nm"
-        )
-        flag = joined_flags(graph.accelerated.flag, too_fast if array.clock_mhz > top_mhz else None)
+        cost = compiled_cost(graph, self._config, array, _OWN_SRAM, self._key, self._node_nm)
+        fetching_pj = cost.dram_bytes * sram(array.weight_kib, self._node_nm).read_pj_per_byte
+        too_fast = clock_flag(self._key, array, self._config.costs.accelerator, self._node_nm)
+        flag = joined_flags(graph.accelerated.flag, too_fast)
         self.jobs.append(NetworkRun(stage, "sensor", graph, cost.latency_ms, "assumed", "assumed", flag))
-        energy_pj = (cost.energy_pj + fetching_pj) * energy_scale(self._node_nm)
-        return self.work(stage, graph.name, cost.latency_ms, energy_pj, cause)
+        return self.work(stage, graph.name, cost.latency_ms, cost.energy_pj + fetching_pj, cause)

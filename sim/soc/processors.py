@@ -1,5 +1,6 @@
 """The GPU, the NPU and the accelerator as shared resources that run operator graphs."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -8,11 +9,13 @@ from foveate.configs.errors import InputError
 from foveate.configs.schema import AcceleratorConfig, AcceleratorCosts, Config, DramConfig
 from foveate.configs.sources import SourceKind, weakest
 from foveate.hw.compiler.backend.placement import DoesNotFit
-from foveate.hw.cost.accelerator import GraphCost, area_by_unit_mm2, graph_cost, idle_mw
+from foveate.hw.cost.accelerator import GraphCost, area_by_unit_mm2, graph_cost, idle_mw, supply_of
 from foveate.hw.cost.measured import is_synthesised
 from foveate.hw.cost.operator_trace import READ_SCHEDULE, OperatorTrace
+from foveate.hw.cost.technology import NODE_NM
 from foveate.hw.isa.machine import Machine
 from foveate.hw.reference.schedule import SensorLayout
+from foveate.sim.core.flags import UNABLE
 from foveate.sim.core.timeline import PJ_PER_MW_MS, HardwareUnit, Process, Timeline, latest
 from foveate.sim.soc.dram import Dram
 from foveate.sim.soc.profiles import estimate
@@ -48,19 +51,32 @@ def joined_flags(*flags: str | None) -> str | None:
 def accelerator_sources(config: Config, waiting: float) -> tuple[SourceKind, SourceKind]:
     """The sources of a program's latency and energy on chip, if it waits for DRAM this share of its time.
 
-    Only the synthesised geometry is known to meet its clock, and to cost what the constants say.
+    Only the synthesised geometry, at 22 nm, is known to meet its clock, and to cost what the constants say.
     """
-    if not is_synthesised(Machine.of(config.accelerator)):
+    if config.accelerator.node_nm != NODE_NM or not is_synthesised(Machine.of(config.accelerator)):
         return "assumed", "assumed"
     timed = ["accelerator.clock_mhz", *(_DRAM_KEYS if waiting > _MAX_WAITING_SHARE else ())]
     latency, energy = (weakest(config.sources[key].kind for key in keys) for keys in (timed, _ENERGY_KEYS))
     return latency, energy
 
 
+def clock_flag(key: str, array: AcceleratorConfig, costs: AcceleratorCosts, node_nm: float) -> str | None:
+    """The flag on a clock that no supply reaches. `key` is the accelerator's in the config."""
+    top_mhz = supply_of(array, costs, node_nm).top_mhz
+    if array.clock_mhz <= top_mhz:
+        return None
+    return (
+        f"{UNABLE}{key}.clock_mhz is {array.clock_mhz:g}, and no supply takes the RTL past "
+        f"{math.floor(top_mhz)} MHz at {node_nm:g} nm"
+    )
+
+
 def accelerator_flag(config: Config) -> str | None:
-    """The flag on the figures of an accelerator that is past the RTL's limits."""
-    limit = Machine.of(config.accelerator).rtl_limit()
-    return limit and f"Only the cycle model has this accelerator: {limit}."
+    """The flag on an accelerator that is past the RTL's limits. A clock that is published is taken on trust."""
+    array, limit = config.accelerator, Machine.of(config.accelerator).rtl_limit()
+    trusted = config.sources["accelerator.clock_mhz"].kind == "published"
+    too_fast = None if trusted else clock_flag("accelerator", array, config.costs.accelerator, array.node_nm)
+    return joined_flags(too_fast, limit and f"Only the cycle model has this accelerator: {limit}")
 
 
 def _fill_flag(array: AcceleratorConfig) -> str | None:
@@ -74,14 +90,19 @@ def _fill_flag(array: AcceleratorConfig) -> str | None:
 
 
 def compiled_cost(
-    graph: OperatorTrace, config: Config, array: AcceleratorConfig, memory: DramConfig, key: str
+    graph: OperatorTrace,
+    config: Config,
+    array: AcceleratorConfig,
+    memory: DramConfig,
+    key: str,
+    node_nm: float,
 ) -> GraphCost:
     """A network's cost on the instance of the accelerator that the config has under `key`."""
     if graph.accelerated is None:
         raise ValueError(f"{graph.name} was not built for the accelerator")
     layout = SensorLayout.from_config(config) if any(op.kind == READ_SCHEDULE for op in graph.ops) else None
     try:
-        return graph_cost(graph.accelerated, array, memory, config.costs.accelerator, layout)
+        return graph_cost(graph.accelerated, array, memory, config.costs.accelerator, layout, node_nm)
     except DoesNotFit as error:
         problem = str(error).replace("accelerator.", f"{key}.")
         raise InputError(f"{graph.name} cannot run on this accelerator: {problem}") from None
@@ -126,13 +147,18 @@ class AcceleratorProcessor(Processor):
     def __init__(self, timeline: Timeline, dram: Dram, config: Config) -> None:
         array, costs = config.accelerator, config.costs.accelerator
         super().__init__(
-            timeline, "Accelerator", sum(area_by_unit_mm2(array, costs).values()), idle_mw(array, costs)
+            timeline,
+            "Accelerator",
+            sum(area_by_unit_mm2(array, costs, array.node_nm).values()),
+            idle_mw(array, costs),
         )
         self._dram, self._config = dram, config
 
     def run(self, stage: str, graph: OperatorTrace, cause: int) -> Process:
         env, config = self.timeline.env, self._config
-        cost = compiled_cost(graph, config, config.accelerator, config.dram, "accelerator")
+        cost = compiled_cost(
+            graph, config, config.accelerator, config.dram, "accelerator", config.accelerator.node_nm
+        )
         assert graph.accelerated is not None
         flag = joined_flags(graph.accelerated.flag, accelerator_flag(config), _fill_flag(config.accelerator))
         sources = accelerator_sources(config, cost.waiting)

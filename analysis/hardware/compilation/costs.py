@@ -10,7 +10,7 @@ from foveate.hw.cost import timing
 from foveate.hw.cost.accelerator import energy_pj
 from foveate.hw.cost.layers import counts_by_layer, cycles_by_layer
 from foveate.hw.cost.programs import compile_graph
-from foveate.hw.isa.machine import BEAT_FRACTION, BUS_BYTES, Machine, MemoryTiming
+from foveate.hw.isa.machine import BEAT_FRACTION, Machine, MemoryTiming
 
 _PJ_PER_MJ = 1e9
 
@@ -24,7 +24,7 @@ class NetworkCosts(NamedTuple):
 
 
 def _figures(config: Config, macs: int, cycles: int, busy: int, counts: Counter[str]) -> dict[str, Any]:
-    array, dram_bytes = config.accelerator, counts["memory_beats"] * BUS_BYTES
+    array, dram_bytes = config.accelerator, counts["memory_bytes"]
     dram_pj = dram_bytes * config.dram.pj_per_byte
     return {
         "macs": macs,
@@ -32,7 +32,8 @@ def _figures(config: Config, macs: int, cycles: int, busy: int, counts: Counter[
         "utilization": macs / (array.rows * array.cols * max(cycles, 1)),
         "stall_cycles": cycles - busy,
         "dram_bytes": dram_bytes,
-        "energy_mj": (energy_pj(cycles, counts, array, config.costs.accelerator) + dram_pj) / _PJ_PER_MJ,
+        "energy_mj": (energy_pj(cycles, counts, array, config.costs.accelerator, array.node_nm) + dram_pj)
+        / _PJ_PER_MJ,
         "dram_energy_mj": dram_pj / _PJ_PER_MJ,
     }
 
@@ -55,8 +56,9 @@ def network_costs(graph: Graph, config: Config) -> NetworkCosts:
         for name in dict.fromkeys([*cycles, *counts])
     ]
     totals = _figures(config, graph.macs, issues[-1] + 1, timing.busy_cycles(plan.works, None), plan.counts)
+    bus = Machine.of(array).bus
     roofline = {
         "macs_per_cycle": array.rows * array.cols,
-        "dram_bytes_per_cycle": BUS_BYTES * BEAT_FRACTION / memory.beat_cost,
+        "dram_bytes_per_cycle": bus * BEAT_FRACTION / memory.beat(bus),
     }
     return NetworkCosts(program, totals, layers, roofline)

@@ -19,7 +19,7 @@ from foveate.hw.compiler.backend.steps import Allocation, Step, View
 from foveate.hw.isa import instructions as isa
 from foveate.hw.isa.gemm_command import ADDRESS_BITS, TAP_BITS
 from foveate.hw.isa.instructions import Buffer, Extent, Type
-from foveate.hw.isa.machine import ACCUMULATOR_ROWS, BUS_BYTES, Machine, ceil_div, round_up
+from foveate.hw.isa.machine import ACCUMULATOR_ROWS, RECORD_BYTES, Machine, ceil_div, round_up
 from foveate.hw.isa.numbers import MAX_ROW
 from foveate.hw.isa.registers import PAGE_BYTES
 
@@ -155,7 +155,7 @@ class _Emitter:
                 "weight_pitch": pitch,
             }
         if step.parameters:
-            tile_bytes = machine.tile_records * BUS_BYTES
+            tile_bytes = machine.tile_records * RECORD_BYTES
             size, content = machine.tiles(count) * tile_bytes, partial(_records, step, first, count, machine)
             view = self.packed((step, first, count), size, content)
             half = self.preload(step, Buffer.PARAMETERS, view, self.half_tiles * tile_bytes)

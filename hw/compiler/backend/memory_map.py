@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from foveate.hw.compiler.backend.steps import Allocation
-from foveate.hw.isa.machine import BUS_BYTES, round_up
+from foveate.hw.isa.machine import MAX_BUS_BYTES, round_up
 
 
 class MemoryMap:
@@ -22,7 +22,7 @@ class MemoryMap:
 
     def address(self, tensor: Allocation) -> int:
         if tensor not in self.addresses:
-            size = round_up(tensor.size, BUS_BYTES)
+            size = round_up(tensor.size, MAX_BUS_BYTES)
             fitting = [] if tensor.external else [space for space in self._free if space[0] >= size]
             space = min(fitting, default=(size, self.size))
             if fitting:

@@ -53,7 +53,9 @@ class DepthwiseEngine(wiring.Component):
         both_ready = pixels.reads.ready & weights.reads.ready
         m.d.comb += walker.beats.ready.eq(~waiting | both_ready)
         with m.If(walker.beats.ready):
-            m.d.sync += [waiting.eq(walker.beats.valid), beat.eq(walker.beats.payload)]
+            m.d.sync += waiting.eq(walker.beats.valid)
+        with m.If(walker.beats.ready & walker.beats.valid):
+            m.d.sync += beat.eq(walker.beats.payload)
         # As unsigned numbers, negative coordinates are past the far edge.
         inside = (beat.x.as_unsigned() < command.input_width) & (beat.y.as_unsigned() < command.input_height)
         loads = beat.tag.loads.any()

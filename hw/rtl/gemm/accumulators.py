@@ -65,13 +65,14 @@ class Accumulators(wiring.Component):
         m.d.comb += [partial.write_enable.eq(adding & ~addend.tag.last_k), queue.inputs.payload.eq(total)]
         m.d.sync += [
             adding.eq(self.sums.valid),
-            addend.eq(arriving),
             forwards.eq(adding & (partial.write_address == row)),
             partial.write_address.eq(row),
-            total.sums.eq(partial.write_data),
-            total.tag.eq(addend.tag),
             queue.inputs.valid.eq(adding & addend.tag.last_k),
         ]
+        with m.If(self.sums.valid):
+            m.d.sync += addend.eq(arriving)
+        with m.If(adding & (addend.tag.last_k | (partial.write_address == row))):
+            m.d.sync += [total.sums.eq(partial.write_data), total.tag.eq(addend.tag)]
 
         head, result = queue.outputs.payload, Signal.like(self.results.payload, reset_less=True)
         free = ~self.results.valid | self.results.ready
@@ -81,10 +82,9 @@ class Accumulators(wiring.Component):
             self.results.payload.eq(result),
         ]
         with m.If(free):
-            m.d.sync += [
-                self.results.valid.eq(queue.outputs.valid & self.bias.valid),
-                result.last.eq(head.tag.ends_command),
-            ]
+            m.d.sync += self.results.valid.eq(queue.outputs.valid & self.bias.valid)
+        with m.If(free & queue.outputs.valid):
+            m.d.sync += result.last.eq(head.tag.ends_command)
             m.d.sync += [
                 result.sums[lane].eq(head.sums[lane] + self.bias.payload[lane]) for lane in range(self.cols)
             ]

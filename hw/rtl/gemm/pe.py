@@ -17,12 +17,15 @@ class ProcessingElement(wiring.Component):
 
     With `load`, the weight from above shifts in, and the old one moves on down. With `double_buffer` it
     shifts through a second register, which comes into use with the activation that carries `swap`.
+
+    Without `awake`, the sum and `east` hold, so that their clock can stop.
     """
 
     def __init__(self, *, sum_bits: int, double_buffer: bool) -> None:
         self.double_buffer = double_buffer
         super().__init__(
             {
+                "awake": In(1),
                 "west": In(EASTWARD),
                 "east": Out(EASTWARD),
                 "weight_in": In(signed(8)),
@@ -40,9 +43,11 @@ class ProcessingElement(wiring.Component):
         if self.double_buffer:
             active = Signal(signed(8), reset_less=True)
             weight = Mux(self.west.swap, loaded, active)
-            m.d.sync += active.eq(weight)
+            with m.If(self.west.swap):
+                m.d.sync += active.eq(loaded)
         with m.If(self.west.load):
             m.d.sync += loaded.eq(self.weight_in)
-        m.d.sync += [total.eq(self.sum_in + self.west.activation * weight), passed.eq(self.west)]
+        with m.If(self.awake):
+            m.d.sync += [total.eq(self.sum_in + self.west.activation * weight), passed.eq(self.west)]
         m.d.comb += [self.east.eq(passed), self.weight_out.eq(loaded), self.sum_out.eq(total)]
         return m

@@ -55,10 +55,9 @@ class Reader(wiring.Component):
             request.payload.eq(address),
         ]
         with m.If(can_ask):
-            m.d.sync += [
-                request.valid.eq(self.reads.valid & pending.w_rdy & (read.count != 0)),
-                address.eq(read.address),
-            ]
+            m.d.sync += request.valid.eq(self.reads.valid & pending.w_rdy & (read.count != 0))
+        with m.If(pending.w_en):
+            m.d.sync += address.eq(read.address)
 
         vector, free = (
             Signal.like(self.vectors.payload, reset_less=True),
@@ -71,7 +70,9 @@ class Reader(wiring.Component):
             self.vectors.payload.eq(vector),
         ]
         with m.If(free):
-            m.d.sync += [self.vectors.valid.eq(complete), vector.tag.eq(oldest.tag)]
+            m.d.sync += self.vectors.valid.eq(complete)
+        with m.If(pending.r_en):
+            m.d.sync += vector.tag.eq(oldest.tag)
             m.d.sync += [
                 vector["values"][i].eq(Mux(i < oldest.count, value, 0))
                 for i, value in enumerate(response.payload)

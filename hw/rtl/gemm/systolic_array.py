@@ -16,12 +16,24 @@ def row_of(values: data.ArrayLayout) -> data.StructLayout:
     return data.StructLayout({"values": values, "last": 1, "tag": ROW_TAG})
 
 
-def _delayed(m: Module, value: Any, cycles: int, name: str, *, reset: bool = False) -> Any:
+def _delayed(m: Module, value: Any, cycles: int, name: str, moves: Any, *, reset: bool = False) -> Any:
     for stage in range(cycles):
         register = Signal(Value.cast(value).shape(), name=f"{name}_{stage}", reset_less=not reset)
-        m.d.sync += register.eq(value)
+        with m.If(moves):
+            m.d.sync += register.eq(value)
         value = register
     return value
+
+
+def _lingering(m: Module, event: Any, cycles: int, name: str) -> Signal:
+    """A register that is high for so many cycles after the last `event`, and after a reset."""
+    high, left = Signal(name=name, init=1), Signal(range(cycles), name=f"{name}_left", init=cycles - 1)
+    m.d.sync += high.eq(event | (left != 0))
+    with m.If(event):
+        m.d.sync += left.eq(cycles - 1)
+    with m.Elif(left != 0):
+        m.d.sync += left.eq(left - 1)
+    return high
 
 
 class SystolicArray(wiring.Component):
@@ -77,17 +89,27 @@ class SystolicArray(wiring.Component):
         with m.Elif(loading):
             m.d.sync += beat.eq(beat + 1)
 
-        weights = [_delayed(m, self.weights.payload[c], c + 1, f"weight_skew_{c}") for c in range(cols)]
+        # The mesh's clock runs until the last thing that entered has left, and the weights' skew likewise.
+        awake, shifting = (
+            _lingering(m, entering | loading, rows + cols, "awake"),
+            _lingering(m, loading, cols, "shifting"),
+        )
+        moves = awake | entering
+
+        weights = [
+            _delayed(m, self.weights.payload[c], c + 1, f"weight_skew_{c}", shifting | loading)
+            for c in range(cols)
+        ]
         sums: list[Any] = [0] * cols
         swap = starting
         for r in range(rows):
             # The first beat of weights sinks to the bottom row. Row r joins the shift only from beat r, which
             # is just as the last tile's swap has passed it.
             activation = _delayed(
-                m, self.activations.payload["values"][rows - 1 - r], r + 1, f"input_skew_{r}"
+                m, self.activations.payload["values"][rows - 1 - r], r + 1, f"input_skew_{r}", moves
             )
-            load = _delayed(m, loading & (beat >= r) if r else loading, 1, f"load_{r}")
-            swap = _delayed(m, swap, 1, f"swap_{r}")
+            load = _delayed(m, loading & (beat >= r) if r else loading, 1, f"load_{r}", 1)
+            swap = _delayed(m, swap, 1, f"swap_{r}", 1)
             west = None
             for c in range(cols):
                 pe = ProcessingElement(sum_bits=self.sum_bits, double_buffer=self.double_buffer)
@@ -100,15 +122,15 @@ class SystolicArray(wiring.Component):
                     ]
                 else:
                     m.d.comb += pe.west.eq(west)
-                m.d.comb += [pe.weight_in.eq(weights[c]), pe.sum_in.eq(sums[c])]
+                m.d.comb += [pe.awake.eq(awake), pe.weight_in.eq(weights[c]), pe.sum_in.eq(sums[c])]
                 west, weights[c], sums[c] = pe.east, pe.weight_out, pe.sum_out
 
         result, latency = self.sums.payload, rows + cols
         for c in range(cols):
-            m.d.comb += result["values"][c].eq(_delayed(m, sums[c], cols - 1 - c, f"output_skew_{c}"))
+            m.d.comb += result["values"][c].eq(_delayed(m, sums[c], cols - 1 - c, f"output_skew_{c}", awake))
         m.d.comb += [
-            self.sums.valid.eq(_delayed(m, entering, latency, "valid", reset=True)),
-            result.last.eq(_delayed(m, self.activations.payload.last, latency, "last")),
-            result.tag.eq(_delayed(m, self.activations.payload.tag, latency, "tag")),
+            self.sums.valid.eq(_delayed(m, entering, latency, "valid", 1, reset=True)),
+            result.last.eq(_delayed(m, self.activations.payload.last, latency, "last", moves)),
+            result.tag.eq(_delayed(m, self.activations.payload.tag, latency, "tag", moves)),
         ]
         return m

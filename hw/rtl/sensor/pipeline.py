@@ -41,6 +41,7 @@ class Stage:
         valid = Signal(name=f"{prefix}_valid")
         with self.m.If(self.advance):
             self.m.d.sync += valid.eq(self.valid)
+        with self.m.If(self.advance & self.valid):
             self.m.d.sync += [registers[name].eq(value) for name, value in sources.items()]
         return replace(self, valid=valid, values=registers, flags=(*self.flags, valid))
 

@@ -99,13 +99,15 @@ class Datapath(wiring.Component):
             mode.wide.eq(command.wide),
         ]
 
-        # Step 0. These registers need no enable, because the step that reads them always follows at once.
+        # Step 0. The step that reads these registers always follows at once.
         tag, values, others, row_scale = (
             Signal(port.shape(), name=f"entered_{index}", reset_less=True)
             for index, port in enumerate((self.tag, self.values, self.others, self.row_scale))
         )
-        m.d.sync += [self.step.eq(self.go), tag.eq(self.tag), row_scale.eq(self.row_scale)]
-        m.d.sync += [values.eq(self.values), others.eq(self.others)]
+        m.d.sync += self.step.eq(self.go)
+        with m.If(self.go):
+            m.d.sync += [tag.eq(self.tag), row_scale.eq(self.row_scale)]
+            m.d.sync += [values.eq(self.values), others.eq(self.others)]
         for store in (scales, finishes):
             m.d.comb += [store.clear.eq(self.clear), store.by_row.eq(by_row)]
             m.d.comb += store.write.eq(self.has_channels)

@@ -7,11 +7,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from foveate.configs.schema import Config
-from foveate.hw.isa.machine import BUS_BYTES, Machine
+from foveate.hw.isa.machine import Machine
 from foveate.hw.isa.registers import Status
 from foveate.hw.rtl.library import shared
 from foveate.hw.rtl.sensor import SensorController
-from foveate.hw.rtl.top.bus.axi import AXI4, AXI4_LITE
+from foveate.hw.rtl.top.bus.axi import AXI4_LITE, axi4
 from foveate.hw.rtl.top.bus.chunker import FETCH
 from foveate.hw.rtl.top.bus.control import ControlRegisters
 from foveate.hw.rtl.top.bus.dma import Dma
@@ -30,11 +30,11 @@ class Accelerator(wiring.Component):
 
     def __init__(self, machine: Machine, sensor: SensorController) -> None:
         self.machine, self._sensor = machine, sensor
-        members = {f"m_axi_{name}": member for name, member in AXI4.members.items()}
+        members = {f"m_axi_{name}": member for name, member in axi4(machine.bus).members.items()}
         members |= {f"s_axil_{name}": member.flip() for name, member in AXI4_LITE.members.items()}
         members |= {"irq": Out(1), "reads": sensor.signature.members["reads"]}
         members |= {"trace_issued": Out(1), "trace_launched": Out(1)}
-        for channel, size in (("load", BUS_BYTES), ("result", machine.activations.line)):
+        for channel, size in (("load", machine.bus), ("result", machine.activations.line)):
             members |= {f"trace_{channel}_{name}": Out(field.shape) for name, field in write_of(size)}
         super().__init__(members)
 
@@ -45,8 +45,9 @@ class Accelerator(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.registers = registers = ControlRegisters()
-        m.submodules.sequencer = sequencer = Sequencer()
-        dma, core = Dma(line=self.machine.activations.line), Core(self.machine, self._sensor)
+        m.submodules.sequencer = sequencer = Sequencer(beat_bytes=self.machine.bus)
+        dma = Dma(line=self.machine.activations.line, beat_bytes=self.machine.bus)
+        core = Core(self.machine, self._sensor)
         m.submodules.dma = shared(platform, "dma", dma, reset=sequencer.resets_dma)
         m.submodules.core = shared(platform, "core", core, reset=sequencer.resets_core)
         for prefix, bus in (("m_axi", dma.bus), ("s_axil", registers.bus)):

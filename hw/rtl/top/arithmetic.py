@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from foveate.hw.isa import instructions as isa
 from foveate.hw.isa.instructions import Type, VectorOp
-from foveate.hw.isa.machine import BUS_BYTES, Machine
+from foveate.hw.isa.machine import Machine
 from foveate.hw.rtl.depthwise.engine import DepthwiseEngine
 from foveate.hw.rtl.gemm import GemmEngine
 from foveate.hw.rtl.library import shared
@@ -39,7 +39,7 @@ class ComputeController(wiring.Component):
                 "activations": Out(read_port(line)),
                 "stationary": Out(read_port(line)),
                 "weights": Out(read_port(machine.weights.line)),
-                "parameter": In(write_of(BUS_BYTES)),
+                "parameter": In(write_of(machine.bus)),
                 "rows_written": Out(stream.Signature(SCALE, always_ready=True)),
                 "row_scales": In(stream.Signature(SCALE)),
                 "tokens": Out(TOKENS),

@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Const, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from foveate.hw.isa.machine import BUS_BYTES, READ_LATENCY, Banks
+from foveate.hw.isa.machine import READ_LATENCY, Banks
 from foveate.hw.rtl.sram import Sram
 from foveate.hw.rtl.top.layouts import read_port, rotated, wire, write_of
 
@@ -30,7 +30,7 @@ class BankedBuffer(wiring.Component):
     at once.
     """
 
-    def __init__(self, *, banks: Banks, ports: int) -> None:
+    def __init__(self, *, banks: Banks, ports: int, beat_bytes: int) -> None:
         self.banks = banks
         self._place = data.StructLayout(
             {"line": _log2(banks.bank // banks.line), "bank": range(len(banks.sizes)), "used": 1}
@@ -38,7 +38,7 @@ class BankedBuffer(wiring.Component):
         super().__init__(
             {
                 "reads": In(read_port(banks.line)).array(ports),
-                "load": In(write_of(BUS_BYTES)),
+                "load": In(write_of(beat_bytes)),
                 **({"write": In(write_of(banks.line))} if ports > 1 else {}),
                 "clear": In(1),
                 "outside": Out(1),

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from foveate.hw.cost.durations import SETTLING_CYCLES
 from foveate.hw.isa import instructions as isa
-from foveate.hw.isa.machine import BUS_BYTES, Machine
+from foveate.hw.isa.machine import Machine
 from foveate.hw.isa.numbers import Combine
 from foveate.hw.isa.registers import Status
 from foveate.hw.rtl.library import shared
@@ -39,7 +39,7 @@ class Core(wiring.Component):
                 "fault": Out(range(len(Status))),
                 "load_refused": Out(1),
                 "progress": Out(1),
-                "loaded": In(write_of(BUS_BYTES)),
+                "loaded": In(write_of(machine.bus)),
                 "place": In(2),
                 "stored": In(read_port(line)),
                 "port_free": Out(1),
@@ -55,8 +55,8 @@ class Core(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, machine = Module(), self.machine
         activations, weights = (
-            BankedBuffer(banks=machine.activations, ports=2),
-            BankedBuffer(banks=machine.weights, ports=1),
+            BankedBuffer(banks=machine.activations, ports=2, beat_bytes=machine.bus),
+            BankedBuffer(banks=machine.weights, ports=1, beat_bytes=machine.bus),
         )
         m.submodules.activations = shared(platform, "activation_buffer", activations)
         m.submodules.weights = shared(platform, "weight_buffer", weights)

@@ -1,9 +1,11 @@
 // Runs one program on the accelerator, through its registers, against a memory of fixed latency.
 //
 // Usage: simulator MEMORY LATENCY BEAT_COST
-// MEMORY is read, and written back at the end. BEAT_COST is in 1/1024 of a cycle. It writes 64-bit words to
-// "trace" (each instruction's cycle of issue and checksum), "reads" (two for each) and "registers".
+// MEMORY is read, and written back at the end. BEAT_COST is for 16 bytes, in 1/1024 of a cycle.
+// It writes 64-bit words to "trace" (each instruction's cycle of issue and checksum),
+// "reads" (two for each) and "registers".
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -14,14 +16,10 @@
 #include <vector>
 
 #include "Vtop.h"
-#include "verilated.h"
-#if VM_COVERAGE
-#include "verilated_cov.h"
-#endif
 
 namespace {
 
-constexpr uint64_t kBeat = 16, kFraction = 1024, kPage = 4096, kBase = 0x10000, kReportEvery = 1 << 18;
+constexpr uint64_t kRecord = 16, kFraction = 1024, kPage = 4096, kBase = 0x10000, kReportEvery = 1 << 18;
 constexpr int kStart = 0x00, kBaseRegister = 0x0C, kPages = 0x10, kWatchdog = 0x14, kLastRegister = 0x30;
 
 [[noreturn]] void fail(const char* reason) {
@@ -49,14 +47,17 @@ uint8_t* bytes_of(Port& port) {
 }
 
 struct Burst {
-    uint64_t due, address, beats;
+    uint64_t due, address, beats, size;
 };
 
 // Beats that follow one another are a cost apart, and fractions of a cycle add up.
 struct Pace {
     uint64_t cost, next = 0;
     bool allows(uint64_t cycle) const { return cycle * kFraction >= next; }
-    void take(uint64_t cycle) { next = (cycle * kFraction >= next + kFraction ? cycle * kFraction : next) + cost; }
+    void take(uint64_t cycle, uint64_t size) {
+        if (cycle * kFraction >= next + kFraction) next = cycle * kFraction;
+        next += std::max(kFraction, cost * size / kRecord);
+    }
 };
 
 struct Bench {
@@ -69,19 +70,20 @@ struct Bench {
     std::vector<uint64_t> trace, reads;
     size_t launched = 0;
     bool asking = false;
+    static constexpr uint64_t kBus = sizeof(top.m_axi_rdata);
 
     Bench(std::vector<uint8_t> contents, uint64_t latency, uint64_t cost)
         : memory(std::move(contents)), latency(latency), reading{cost}, writing{cost} {}
 
-    Burst accepted(uint64_t address, uint64_t length) {
-        const uint64_t end = address + (length + 1) * kBeat;
+    Burst accepted(uint64_t address, uint64_t length, uint64_t size) {
+        const uint64_t end = address + (length + 1) * size;
         if (address < kBase || end > kBase + memory.size()) fail("a burst is outside the memory");
         if (address / kPage != (end - 1) / kPage) fail("a burst crosses a page");
-        return {cycle + latency + 1, address - kBase, length + 1};
+        return {cycle + latency + 1, address - kBase, length + 1, size};
     }
 
     static bool advance(std::deque<Burst>& bursts) {
-        bursts.front().address += kBeat;
+        bursts.front().address += bursts.front().size;
         if (--bursts.front().beats) return false;
         bursts.pop_front();
         return true;
@@ -90,7 +92,8 @@ struct Bench {
     void drive() {
         top.m_axi_rvalid = !to_read.empty() && to_read.front().due <= cycle && reading.allows(cycle);
         if (top.m_axi_rvalid) {
-            std::memcpy(bytes_of(top.m_axi_rdata), &memory[to_read.front().address], kBeat);
+            const Burst& burst = to_read.front();
+            std::memcpy(bytes_of(top.m_axi_rdata) + burst.address % kBus, &memory[burst.address], burst.size);
             top.m_axi_rlast = to_read.front().beats == 1;
         }
         top.m_axi_wready = !to_write.empty() && writing.allows(cycle);
@@ -99,14 +102,14 @@ struct Bench {
 
     void sample_memory() {
         if (top.m_axi_rvalid && top.m_axi_rready) {
-            reading.take(cycle);
+            reading.take(cycle, to_read.front().size);
             advance(to_read);
         }
         if (top.m_axi_wvalid && top.m_axi_wready) {
-            for (uint64_t lane = 0, at = to_write.front().address; lane < kBeat; ++lane, ++at) {
+            for (uint64_t lane = 0, at = to_write.front().address; lane < kBus; ++lane, ++at) {
                 if (top.m_axi_wstrb >> lane & 1) trace.back() += checksum(at, memory[at] = bytes_of(top.m_axi_wdata)[lane]);
             }
-            writing.take(cycle);
+            writing.take(cycle, kBus);
             if (advance(to_write) != top.m_axi_wlast) fail("a burst's last beat is marked wrongly");
             if (top.m_axi_wlast) answers.push_back(cycle + latency + 1);
         }
@@ -114,12 +117,16 @@ struct Bench {
         // A transfer asks for its bursts in consecutive cycles, and starts its own count of fractions.
         if (!asking && (top.m_axi_arvalid || top.m_axi_awvalid)) reading.next = writing.next = 0;
         asking = top.m_axi_arvalid || top.m_axi_awvalid;
-        if (top.m_axi_arvalid) to_read.push_back(accepted(top.m_axi_araddr, top.m_axi_arlen));
-        if (top.m_axi_awvalid) to_write.push_back(accepted(top.m_axi_awaddr, top.m_axi_awlen));
+        if (top.m_axi_arvalid) to_read.push_back(accepted(top.m_axi_araddr, top.m_axi_arlen, 1 << top.m_axi_arsize));
+        if (top.m_axi_awvalid) to_write.push_back(accepted(top.m_axi_awaddr, top.m_axi_awlen, 1 << top.m_axi_awsize));
     }
 
     void sample_trace() {
         if (top.trace_issued) trace.insert(trace.end(), {cycle - started, 0});
+#ifdef GATE_LEVEL
+        // The first operands' loads would lower the activity of a short program.
+        if (top.trace_launched && !launched) top.gates.restart_counts();
+#endif
         if (top.trace_launched) launched = trace.size() - 1;
         for (int at = 0; top.trace_load_valid && at < top.trace_load_size; ++at)
             trace.back() += checksum(top.trace_load_address + at, bytes_of(top.trace_load_bytes)[at]);
@@ -132,10 +139,13 @@ struct Bench {
         }
     }
 
-    void step() {
+    // One cycle. It returns the value that `output` has before the clock's edge.
+    template <typename Port>
+    Port step(const Port& output) {
         drive();
         top.clk = 0;
         top.eval();
+        const Port before = output;
         if (!top.rst) {
             sample_memory();
             sample_trace();
@@ -146,26 +156,24 @@ struct Bench {
             std::printf("%llu\n", static_cast<unsigned long long>(cycle));
             std::fflush(stdout);
         }
+        return before;
     }
 
     void write(int offset, uint32_t value) {
         top.s_axil_awaddr = offset;
         top.s_axil_wdata = value;
         top.s_axil_awvalid = top.s_axil_wvalid = 1;
-        step();
+        while (!step(top.s_axil_awready)) continue;
         top.s_axil_awvalid = top.s_axil_wvalid = 0;
-        if (!top.s_axil_bvalid || top.s_axil_bresp) fail("a register refused a write");
-        step();
+        if (step(top.s_axil_bresp)) fail("a register refused a write");
     }
 
     uint32_t read(int offset) {
         top.s_axil_araddr = offset;
         top.s_axil_arvalid = 1;
-        step();
+        while (!step(top.s_axil_arready)) continue;
         top.s_axil_arvalid = 0;
-        const uint32_t value = top.s_axil_rdata;
-        step();
-        return value;
+        return step(top.s_axil_rdata);
     }
 };
 
@@ -180,21 +188,18 @@ int main(int argc, char** argv) {
     top.m_axi_arready = top.m_axi_awready = top.s_axil_bready = top.s_axil_rready = top.reads___05Fready = 1;
     top.s_axil_wstrb = 0xF;
     top.rst = 1;
-    bench.step();
+    bench.step(top.irq);
     top.rst = 0;
     bench.write(kBaseRegister, kBase);
     bench.write(kPages, bench.memory.size() / kPage);
-    bench.write(kWatchdog, bench.read(kWatchdog) + bench.latency + bench.reading.cost / kFraction);
+    bench.write(kWatchdog, bench.read(kWatchdog) + bench.latency + bench.reading.cost * Bench::kBus / kRecord / kFraction);
     bench.write(kStart, 1);
     bench.started = bench.cycle;
-    while (!top.irq) bench.step();
+    while (!bench.step(top.irq)) continue;
 
     std::vector<uint64_t> registers;
     for (int offset = 0; offset <= kLastRegister; offset += 4) registers.push_back(bench.read(offset));
     top.final();
-#if VM_COVERAGE
-    top.contextp()->coveragep()->write("coverage.dat");
-#endif
     save(argv[1], bench.memory);
     save("trace", bench.trace);
     save("reads", bench.reads);

@@ -4,13 +4,14 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from foveate.configs.schema import Config
+from foveate.hw.eda.design import VerilogDesign
 from foveate.hw.eda.toolchain import ToolError
 from foveate.hw.eda.verilator import build
 from foveate.hw.isa.machine import MemoryTiming
@@ -29,8 +30,6 @@ class Simulation(NamedTuple):
     checksums: list[int]
     registers: dict[Register, int]
     seconds: float
-    coverage: str
-    """Verilator's coverage counts, if the flags ask for any."""
 
 
 def read_of(fields: Any) -> Read:
@@ -41,14 +40,25 @@ def read_of(fields: Any) -> Read:
 class AcceleratorHarness:
     """A Verilator simulator of the whole accelerator, which runs programs.
 
-    Buffers and registers start as zeros, as the integer reference's do.
+    Buffers and registers start as zeros, as the integer reference's do. `simulator` builds the harness on
+    something other than Verilator.
     """
 
-    def __init__(self, config: Config, *, flags: Sequence[str] = (), optimise: int = 2) -> None:
+    def __init__(
+        self,
+        config: Config,
+        *,
+        optimise: int = 2,
+        simulator: Callable[[VerilogDesign, Path], Path] | None = None,
+    ) -> None:
         unit = make_unit("accelerator", config)
         self._read, self.design = unit.reads.payload.shape(), to_design("accelerator", unit)
         main, jobs = Path(__file__).with_suffix(".cpp"), os.cpu_count() or 1
-        self._program = build(self.design, main, flags=flags, optimise=optimise, jobs=jobs)
+        self._program = (
+            simulator(self.design, main)
+            if simulator
+            else build(self.design, main, optimise=optimise, jobs=jobs)
+        )
 
     def run(
         self, memory: Bytes, timing: MemoryTiming, on_cycles: Callable[[int], None] = lambda done: None
@@ -68,7 +78,7 @@ class AcceleratorHarness:
                         said += line
             if process.returncode:
                 raise ToolError(f"the RTL's simulation failed: {said.strip() or process.returncode}")
-            seconds, counts = time.monotonic() - start, folder / "coverage.dat"
+            seconds = time.monotonic() - start
             trace, reads, registers = (
                 np.fromfile(folder / name, "<u8") for name in ("trace", "reads", "registers")
             )
@@ -82,5 +92,4 @@ class AcceleratorHarness:
                 trace[1::2].tolist(),
                 dict(zip(Register, registers.tolist(), strict=True)),
                 seconds,
-                counts.read_text(encoding="utf-8") if counts.exists() else "",
             )

@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 from foveate.hw.isa import instructions as isa
 from foveate.hw.isa.bits import Bits, members
 from foveate.hw.isa.gemm_command import ADDRESS_BITS
-from foveate.hw.isa.machine import BUS_BYTES
+from foveate.hw.isa.machine import MAX_BUS_BYTES
 
 
 @cache
@@ -32,7 +32,7 @@ JOB = data.StructLayout(
     {**INSTRUCTION.members, "rows": EXTENT["rows"].shape, "columns": EXTENT["columns"].shape}
 )
 """An instruction, with its extent at the present token count."""
-TAG_BITS = BUS_BYTES.bit_length()
+TAG_BITS = MAX_BUS_BYTES.bit_length()
 
 
 def is_a(instruction: Any, *kinds: type) -> Value:

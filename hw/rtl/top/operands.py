@@ -100,14 +100,20 @@ class OperandStreamer(wiring.Component):
         ]
         return pointwise
 
-    def _unpack(self, m: Module, name: str, response: Any, walk: Any) -> None:
-        octets, kind, lanes = response.payload.bytes, walk.operand.type, list[Any]()
+    def _unpack(self, m: Module, name: str, response: Any, walker: MatrixWalker) -> None:
+        """The lanes are 0 if the job has no such operand, so the port's other users toggle no idle unit."""
+        octets, kind, lanes = response.payload.bytes, walker.walk.operand.type, list[Any]()
+        # The first vector comes some cycles after the start, so the type has time to pass a register.
+        is_byte, is_half, is_whole, is_signed, still = flags = Signal(5, name=f"{name}_type", reset_less=True)
+        wider = [kind == Type.INT16, kind == Type.INT32]
+        sizes = Mux(walker.used, Cat(~Cat(wider).any(), *wider), 0)
+        m.d.sync += flags.eq(Cat(sizes, kind == Type.INT8, walker.walk.still))
         for lane in range(self.lanes):
             byte, half, whole = (octets.word_select(lane, bits).as_signed() for bits in (8, 16, 32))
-            narrow = Cat(byte, byte[-1] & (kind == Type.INT8)).as_signed()
-            value = Mux(kind == Type.INT32, whole, Mux(kind == Type.INT16, half, narrow))
+            narrow = Cat(byte, byte[-1] & is_signed).as_signed()
+            value = Mux(is_whole, whole, 0) | Mux(is_half, half, 0) | Mux(is_byte, narrow, 0)
             lanes.append(Signal(32, name=f"{name}_{lane}"))
-            m.d.comb += lanes[-1].eq(Mux(walk.still, lanes[0], value) if lane and name == "second" else value)
+            m.d.comb += lanes[-1].eq(Mux(still, lanes[0], value) if lane and name == "second" else value)
         values = Cat(lanes)
         streams = [getattr(controller, name) for controller in self.controllers]
         m.d.comb += response.ready.eq(Cat(each.ready for each in streams).any())
@@ -135,7 +141,7 @@ class OperandStreamer(wiring.Component):
                 request.size.eq(place.size),
                 request.tag.eq(place.last),
             ]
-            self._unpack(m, name, port.response, walker.walk)
+            self._unpack(m, name, port.response, walker)
 
         gathers, entries = is_a(job, isa.Vector) & job.body.Vector.gathered, table.entries
         m.d.comb += [

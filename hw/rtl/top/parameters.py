@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from foveate.hw.isa import instructions as isa
-from foveate.hw.isa.machine import BUS_BYTES, Machine
+from foveate.hw.isa.machine import RECORD_BYTES, Machine
 from foveate.hw.isa.numbers import SHIFT_BITS
 from foveate.hw.rtl.gemm.layouts import int32s
 from foveate.hw.rtl.sfu.layouts import CHANNEL
@@ -31,7 +31,7 @@ class ParameterBuffer(wiring.Component):
         self.machine = machine
         super().__init__(
             {
-                "write": In(write_of(BUS_BYTES)),
+                "write": In(write_of(machine.bus)),
                 "start": In(1),
                 "first": In(layout_of(isa.PointwiseArguments)["parameters"].shape),
                 "bias": Out(stream.Signature(int32s(machine.cols))),
@@ -43,10 +43,10 @@ class ParameterBuffer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, machine, write = Module(), self.machine, self.write
-        record, low = _RECORD(write.bytes), BUS_BYTES.bit_length() - 1
+        record, low = _RECORD(write.bytes[: _RECORD.size]), RECORD_BYTES.bit_length() - 1
         high = low + machine.tile_records.bit_length() - 1
         lane, tile = write.address[low:high], write.address[high:]
-        fits = (tile < machine.parameter_tiles) & (write.address[:low] == 0) & (write.size == BUS_BYTES)
+        fits = (tile < machine.parameter_tiles) & (write.address[:low] == 0) & (write.size == RECORD_BYTES)
         channel = Cat(
             record.scale_multiplier,
             record.scale_shift[:SHIFT_BITS],

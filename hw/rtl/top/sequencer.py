@@ -7,7 +7,6 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from foveate.hw.isa import instructions as isa
-from foveate.hw.isa.machine import BUS_BYTES
 from foveate.hw.isa.registers import Status
 from foveate.hw.rtl.top.bus.chunker import FETCH, TRANSFER
 from foveate.hw.rtl.top.layouts import INSTRUCTION, JOB, TOKENS, is_a, operands_of, write_of
@@ -25,7 +24,7 @@ class Sequencer(wiring.Component):
     So does a time of `watchdog` cycles without `progress`, which resets the DMA too.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, beat_bytes: int) -> None:
         super().__init__(
             {
                 "start": In(1),
@@ -39,7 +38,7 @@ class Sequencer(wiring.Component):
                 "moves": Out(1),
                 "dma_busy": In(1),
                 "dma_fault": In(_STATUS),
-                "loaded": In(write_of(BUS_BYTES)),
+                "loaded": In(write_of(beat_bytes)),
                 "job": Out(JOB),
                 "launches": Out(1),
                 "core_busy": In(1),
@@ -56,7 +55,7 @@ class Sequencer(wiring.Component):
         m, job, transfer = Module(), self.job, self.transfer
         fetched = Signal(8 * isa.INSTRUCTION_BYTES, reset_less=True)
         with m.If(self.loaded.valid & (transfer.place == FETCH)):
-            m.d.sync += fetched.eq(Cat(fetched[8 * BUS_BYTES :], self.loaded.bytes))
+            m.d.sync += fetched.eq(Cat(fetched[len(self.loaded.bytes) :], self.loaded.bytes))
         instruction = INSTRUCTION(fetched[: INSTRUCTION.size])
         extent, load = operands_of(instruction).extent, instruction.body.Load
         rows, columns = Signal.like(job.rows, reset_less=True), Signal.like(job.columns, reset_less=True)

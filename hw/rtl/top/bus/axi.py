@@ -4,7 +4,6 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from foveate.hw.isa.gemm_command import ADDRESS_BITS
-from foveate.hw.isa.machine import BUS_BYTES
 
 OKAY, SLAVE_ERROR = 0, 2
 INCREMENTING = 1
@@ -20,14 +19,17 @@ def _bus(**channels: dict[str, int]) -> wiring.Signature:
     return wiring.Signature(members)
 
 
-_BURST = {"id": 1, "addr": ADDRESS_BITS, "len": 8, "size": 3, "burst": 2}
-AXI4 = _bus(
-    aw=_BURST,
-    w={"data": 8 * BUS_BYTES, "strb": BUS_BYTES, "last": 1},
-    b={"id": 1, "resp": 2},
-    ar=_BURST,
-    r={"id": 1, "data": 8 * BUS_BYTES, "resp": 2, "last": 1},
-)
+def axi4(beat_bytes: int) -> wiring.Signature:
+    burst = {"id": 1, "addr": ADDRESS_BITS, "len": 8, "size": 3, "burst": 2}
+    return _bus(
+        aw=burst,
+        w={"data": 8 * beat_bytes, "strb": beat_bytes, "last": 1},
+        b={"id": 1, "resp": 2},
+        ar=burst,
+        r={"id": 1, "data": 8 * beat_bytes, "resp": 2, "last": 1},
+    )
+
+
 AXI4_LITE = _bus(
     aw={"addr": 8}, w={"data": 32, "strb": 4}, b={"resp": 2}, ar={"addr": 8}, r={"data": 32, "resp": 2}
 )

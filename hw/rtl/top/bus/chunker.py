@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from foveate.hw.isa.gemm_command import ADDRESS_BITS
+from foveate.hw.isa.machine import RECORD_BYTES
 from foveate.hw.isa.registers import PAGE_BYTES
 from foveate.hw.rtl.top.layouts import EXTENT
 
@@ -28,6 +29,8 @@ TRANSFER = data.StructLayout(
 class Chunker(wiring.Component):
     """An address generator that cuts a transfer's rows at each multiple of `boundary` in memory.
 
+    With `narrow`, it cuts at each multiple of `RECORD_BYTES` instead.
+
     From the cycle after `start` it gives one of `chunks` a cycle. `transfer` must hold until the last.
 
     It stops, with `outside`, at the first chunk that is not within `pages`. Chunkers of any boundary up to a
@@ -46,6 +49,7 @@ class Chunker(wiring.Component):
             {
                 "start": In(1),
                 "transfer": In(TRANSFER),
+                "narrow": In(1),
                 "pages": In(PAGES),
                 "chunks": Out(stream.Signature(data.StructLayout(chunk))),
                 "walking": Out(1),
@@ -60,8 +64,9 @@ class Chunker(wiring.Component):
             for name in ("memory", "row_memory", "address", "row_address")
         )
         rows, left = Signal.like(transfer.rows, reset_less=True), Signal.like(transfer.size, reset_less=True)
-        bits = self.boundary.bit_length() - 1
-        room = (self.boundary - memory[:bits])[: bits + 1]
+        bits, least = self.boundary.bit_length() - 1, RECORD_BYTES.bit_length() - 1
+        within = Cat(memory[:least], *(bit | self.narrow for bit in memory[least:bits]))
+        room = (self.boundary - within)[: bits + 1]
         ends_row = left <= room
         m.d.comb += [
             self.outside.eq(self.walking & (memory[PAGE_BITS:] >= self.pages)),
@@ -69,7 +74,7 @@ class Chunker(wiring.Component):
             chunk.memory.eq(memory),
             chunk.address.eq(address),
             chunk.size.eq(Mux(ends_row, left, room)),
-            chunk.ends_burst.eq(ends_row | memory[bits:PAGE_BITS].all()),
+            chunk.ends_burst.eq(ends_row | (memory[:PAGE_BITS] + room)[PAGE_BITS]),
         ]
 
         def enter_row(far: Any, near: Any) -> None:

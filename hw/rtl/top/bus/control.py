@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -38,7 +38,9 @@ class ControlRegisters(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, bus = Module(), self.bus
         base = Cat(Const(0, PAGE_BITS), self.base)
-        writes = bus.awvalid & bus.wvalid & ~bus.bvalid
+        # AMBA allows no path from an input to an output without a register, so a write takes two cycles.
+        writes = Signal()
+        m.d.sync += writes.eq(bus.awvalid & bus.wvalid & ~bus.bvalid & ~writes)
         enabled = Cat(strobe.replicate(8) for strobe in bus.wstrb)
         given, one = bus.wdata & enabled, bus.wdata[0] & bus.wstrb[0]
         register, idle = bus.awaddr & ~3, self.report.status != Status.RUNNING
