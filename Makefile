@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 LOWER_BOUNDS := build/lower-bounds
 PACKAGES := analysis cli configs formats hw memory models sim
 
-.PHONY: run test test-full test-lower-bounds sim lint bench graphs imports clean
+.PHONY: run test test-full test-lower-bounds sim prove lint bench graphs imports clean
 
 run: $(VENV)/.installed
 	$(BIN)/foveate run $(ARGS)
@@ -14,7 +14,7 @@ test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist loadfile
 	$(BIN)/python tests/rtl/regression.py
 
-test-full: test
+test-full: test prove
 	$(BIN)/pytest -m full
 	$(BIN)/python tests/rtl/regression.py --geometry 8x32
 	$(BIN)/python tests/rtl/plant_faults.py
@@ -28,6 +28,9 @@ sim: $(VENV)/.installed-dev
 	@$(BIN)/python tests/rtl/regression.py $(if $(UNIT),--unit "$(UNIT)") $(if $(GEOMETRY),--geometry "$(GEOMETRY)") \
 		$(if $(SEED),--seed "$(SEED)") $(if $(filter-out 0,$(WAVES)),--waves) $(if $(filter-out 0,$(SAVE)),--save)
 	$(if $(UNIT),,@$(BIN)/pytest -q tests/hw/rtl/test_accelerator.py -k random_graphs)
+
+prove: $(VENV)/.installed-dev
+	@$(BIN)/python tests/rtl/prove.py
 
 lint: $(VENV)/.installed-dev imports
 	$(BIN)/ruff check .

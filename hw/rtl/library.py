@@ -31,10 +31,13 @@ def ports_of(component: wiring.Component) -> list[tuple[str, str, Value]]:
 
 
 class ModuleLibrary:
-    """The Verilog modules of one unit. It is given to `elaborate` as the platform."""
+    """The Verilog modules of one unit. It is given to `elaborate` as the platform.
 
-    def __init__(self, prefix: str) -> None:
-        self.prefix = prefix
+    With `sources`, each operator has an attribute that gives its line in the Amaranth source.
+    """
+
+    def __init__(self, prefix: str, *, sources: bool = False) -> None:
+        self.prefix, self._sources = prefix, sources
         self.modules: dict[str, str] = {}
         self._ports: dict[str, list[tuple[str, str, int]]] = {}
 
@@ -54,7 +57,9 @@ class ModuleLibrary:
         directions = {"i": PortDirection.Input, "o": PortDirection.Output}
         ports = {name: (signal, directions[direction]) for direction, name, signal in ports_of(component)}
         ports = {"clk": (domain.clk, directions["i"]), "rst": (domain.rst, directions["i"])} | ports
-        text, _ = verilog.convert_fragment(fragment, ports, module, emit_src=False, strip_internal_attrs=True)
+        text, _ = verilog.convert_fragment(
+            fragment, ports, module, emit_src=self._sources, strip_internal_attrs=not self._sources
+        )
         return _INITIAL_VALUE.sub(r"\1;", _ZEROED_MEMORY.sub("", _EMPTY_WIRE.sub("", text)))
 
 

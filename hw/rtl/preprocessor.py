@@ -60,7 +60,7 @@ class Preprocessor(wiring.Component):
 
         def registered(value: Any, name: str, shape: Any = None) -> Signal:
             register = Signal(shape or value.shape(), name=name, reset_less=True)
-            with m.If(~self.command.ready):
+            with m.If(~self.command.ready & ~self.decision.valid):
                 m.d.sync += register.eq(value)
             return register
 

@@ -48,11 +48,11 @@ def describe_ports(unit: wiring.Component) -> dict[str, Any]:
     return ports
 
 
-def to_design(name: str, unit: wiring.Component) -> VerilogDesign:
+def to_design(name: str, unit: wiring.Component, *, sources: bool = False) -> VerilogDesign:
     # The Yosys that comes with Amaranth writes the same text on every machine.
     os.environ.setdefault("AMARANTH_USE_YOSYS", "builtin")
     top = f"foveate_{name}"
-    library = ModuleLibrary(top)
+    library = ModuleLibrary(top, sources=sources)
     library.add(top, unit)
     modules = [_BANNER.sub("", text) for text in reversed(library.modules.values())]
     text = _HEADER.format(top=top) + "".join(modules)

@@ -20,7 +20,7 @@ from foveate.hw.rtl.units import make_unit
 from foveate.hw.rtl.verilog import to_design
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     unit: str
     label: str
@@ -45,7 +45,11 @@ class Outcome:
     seconds: float = 0.0
 
 
-def _simulator(design, waves):
+def design_of(case, *, sources=False):
+    return to_design(case.unit, make_unit(case.unit, load_config("paper", case.overrides)), sources=sources)
+
+
+def simulator_of(design, waves=False):
     libraries = cocotb_tools.config.libs_dir
     flags = [
         *("--vpi", "--no-public-flat-rw", "--coverage-line", "-DCOCOTB_SIM=1"),
@@ -110,24 +114,13 @@ def _read_results(outcome, folder):
         outcome.cycles = sum(map(int, (folder / "cycles.txt").read_text().split()))
 
 
-def simulate(case, out, seed, waves):
-    start, outcome, folder = time.monotonic(), Outcome(case), out / case.name
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    design = to_design(case.unit, make_unit(case.unit, load_config("paper", case.overrides)))
-    design.write(folder)
-    try:
-        check_synthesisable(design)
-        program = _simulator(design, waves)
-    except ToolError as error:
-        outcome.problems.append(f"build: {error}")
-        return outcome
-    runner = get_runner("verilator")
+def run_bench(outcome, top, program, folder, *, seed, waves=False, plusargs=()):
+    case, runner = outcome.case, get_runner("verilator")
     runner.log.setLevel(logging.CRITICAL)
     try:
         runner.test(
             test_module=f"bench_{case.unit}",
-            hdl_toplevel=design.top,
+            hdl_toplevel=top,
             hdl_toplevel_lang="verilog",
             build_dir=program.parent,
             test_dir=folder,
@@ -135,12 +128,27 @@ def simulate(case, out, seed, waves):
             log_file=folder / "log.txt",
             seed=seed,
             waves=waves,
-            plusargs=["+verilator+rand+reset+2", f"+verilator+seed+{seed % 2_000_000_000 + 1}"],
+            plusargs=["+verilator+rand+reset+2", f"+verilator+seed+{seed % 2_000_000_000 + 1}", *plusargs],
             extra_env={"BENCH_UNIT": case.unit, "BENCH_OVERRIDES": json.dumps(case.overrides)},
         )
     except (SystemExit, Exception) as error:
         outcome.problems.append(f"the simulator ended badly: {error}")
     _read_results(outcome, folder)
+
+
+def simulate(case, out, seed, waves):
+    start, outcome, folder = time.monotonic(), Outcome(case), out / case.name
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    design = design_of(case)
+    design.write(folder)
+    try:
+        check_synthesisable(design)
+        program = simulator_of(design, waves)
+    except ToolError as error:
+        outcome.problems.append(f"build: {error}")
+        return outcome
+    run_bench(outcome, design.top, program, folder, seed=seed, waves=waves)
     with suppress(OSError):
         outcome.lines = _line_coverage(design, folder, case.covered_elsewhere)
     outcome.seconds = time.monotonic() - start

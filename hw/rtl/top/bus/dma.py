@@ -83,7 +83,7 @@ class Dma(wiring.Component):
 
         unanswered, sending = Signal(32), Signal()
         first, size = response.payload.tag[:lane_bits], response.payload.size[: lane_bits + 1]
-        m.d.sync += sending.eq(self.busy & store)
+        m.d.sync += sending.eq((self.busy & store) | (bus.wvalid & ~bus.wready))
         m.d.comb += [
             bursts.chunks.ready.eq(Mux(store, bus.awready, bus.arready)),
             beats.chunks.ready.eq(Mux(store, request.ready, bus.rvalid)),

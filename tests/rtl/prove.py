@@ -1,0 +1,130 @@
+"""The proofs behind `make prove`. Each must hold, and must then fail with a fault planted on one line."""
+
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from amaranth.lib import data
+from faults import CHANGES, Fault, planted, sites_of
+from formal import PROPERTIES, bus_has_no_path_through, holds
+
+from foveate.configs import load_config
+from foveate.hw.rtl.gemm.layouts import int8s
+from foveate.hw.rtl.gemm.reader import Reader
+from foveate.hw.rtl.gemm.result_queue import ResultQueue
+from foveate.hw.rtl.library import allow_unused
+from foveate.hw.rtl.top.bus.chunker import TRANSFER
+from foveate.hw.rtl.top.bus.control import ControlRegisters
+from foveate.hw.rtl.top.bus.dma import Dma
+from foveate.hw.rtl.units import make_unit
+from foveate.hw.rtl.verilog import to_design
+
+
+class Proof(NamedTuple):
+    make: Any
+    fault: tuple[str, str, str]
+    """A part of the faulty line, its operation, and what that becomes."""
+    properties: str = ""
+    """The name of a file of further properties."""
+    defines: dict = {}  # noqa: RUF012
+    handshakes: bool = True
+    real_srams: bool = False
+
+
+def unit(name, **keys):
+    return lambda: make_unit(
+        name, load_config("paper", {"accelerator.rows": 2, "accelerator.cols": 2} | keys)
+    )
+
+
+def reads_once(frame, capacity, fault, **keys):
+    sizes = {"workload.frame": frame, "workload.sample": [capacity, 1], "sensor.pixels": [4, 4]}
+    block = 1 + (keys.get("sensor.color") == "bayer")
+    defines = {"WIDTH": frame[0], "HEIGHT": frame[1], "CAPACITY": capacity, "BLOCK": block}
+    return Proof(unit("sensor_controller", **sizes, **keys), fault, "read_once.vh", defines, False, True)
+
+
+def dma(beat_bytes, fault):
+    size = TRANSFER["size"]
+    make = partial(Dma, line=64, beat_bytes=beat_bytes)
+    return Proof(make, fault, "dma.vh", {"SIZE": f"{size.offset}+:{size.width}"})
+
+
+PROOFS = {
+    "the GEMM engine's streams": Proof(unit("gemm_engine"), ("free = ~self.results.valid", "~ b", "b")),
+    "the depthwise engine's streams": Proof(
+        unit("depthwise_engine"), ("free = ~self.results.valid", "~ b", "b")
+    ),
+    "the SFU's streams": Proof(unit("sfu"), ("level + path.step <", "a < b", "a <= b")),
+    "the index unit's streams": Proof(unit("index_unit"), ("~self.pixels.valid |", "~ b", "b")),
+    "the token selector's streams": Proof(unit("token_selector"), ('State("scan"), m.If(~', "~ b", "b")),
+    "the pre-processor's streams": Proof(unit("preprocessor"), ("~self.decision.valid", "a & b", "a")),
+    "the sensor controller's streams": Proof(
+        unit("sensor_controller"), ("advance = ~self.reads", "~ b", "b")
+    ),
+    "AXI4, at 16 bytes": dma(16, ("self.walking & self.chunks.ready & ends_row", "a & b", "a")),
+    "AXI4, at 32 bytes": dma(32, ("room = (self.boundary - within)", "a - b", "a")),
+    "AXI4-Lite": Proof(ControlRegisters, ("~bus.rvalid", "~ b", "b"), "registers.vh"),
+    "the results' FIFO": Proof(
+        partial(ResultQueue, layout=data.StructLayout({"value": 2}), places=5),
+        ("reserved != self.places", "a != b", "1"),
+        "result_queue.vh",
+        real_srams=True,
+    ),
+    "the readers' FIFO": Proof(
+        partial(Reader, vector=int8s(1), tag=1), ("can_ask & pending.w_rdy", "a & b", "a"), "reader.vh"
+    ),
+    "the SFU's FIFOs": Proof(
+        unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False
+    ),
+    "each pixel is read once": reads_once([4, 4], 3, ("last_rows.read_data != known.row", "a != b", "1")),
+    "each Bayer pixel is read once": reads_once(
+        [3, 3],
+        2,
+        ("ends.read_data > begin", "a > b", "a >= b"),
+        **{"sensor.color": "bayer", "sensor.addressing": "row"},
+    ),
+}
+
+
+def verdict(name):
+    start, proof = time.monotonic(), PROOFS[name]
+    component = allow_unused(proof.make())
+    design = to_design("unit", component, sources=True)
+    text = "".join(f"`define {key} {value}\n" for key, value in proof.defines.items())
+    text += (PROPERTIES / proof.properties).read_text() if proof.properties else ""
+    check = partial(
+        holds, component, properties=text, handshakes=proof.handshakes, real_srams=proof.real_srams
+    )
+    if not check(design):
+        return "FAILS"
+    if "bus" in component.signature.members and not bus_has_no_path_through(design):
+        return "FAILS: an output of the bus follows an input with no register"
+    part, operation, change = proof.fault
+    assert change in CHANGES[operation]
+    faults = [
+        Fault(site, change, pick)
+        for site, found in sites_of(design).items()
+        if part in site.text and site.operation == operation
+        for pick in range(len(found))
+    ]
+    if all(check(planted(design, [fault], always=True)) for fault in faults):
+        return f"FAILS to catch any of {len(faults)} planted faults"
+    return f"holds, and catches its fault ({time.monotonic() - start:.0f} s)"
+
+
+def main():
+    names = [name for name in PROOFS if any(word in name for word in sys.argv[1:] or [""])]
+    failed = 0
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for name, said in zip(names, pool.map(verdict, names), strict=True):
+            print(f"{name}: {said}", flush=True)
+            failed += said.startswith("FAILS")
+    return int(bool(failed) or not names)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
