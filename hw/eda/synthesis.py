@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +14,14 @@ from foveate.formats.storage.digests import code_digest, digest
 from foveate.hw.eda import energy, mapping, opensta
 from foveate.hw.eda.cells import Cell, cell_named
 from foveate.hw.eda.energy import NetEnergies
+from foveate.hw.eda.fanout import buffered
 from foveate.hw.eda.modules import SharedModule, copies_under
 from foveate.hw.eda.netlist import Netlist
 from foveate.hw.eda.srams import SramMacro, macro_library
 from foveate.hw.eda.toolchain import find_tool
 
-_SLACK = 0.85
-"""A module is mapped for area if it then takes at most this share of the period. The rest is for its inputs."""
+_INPUT_SHARE = 0.05
+"""The share of the period that a module which is mapped for area leaves for its inputs to arrive."""
 
 
 class MappedModule(NamedTuple):
@@ -68,28 +69,33 @@ class Flow:
             library.text, code_digest(energy.__name__, within="foveate.hw"), opensta.opensta_version()
         )
 
-    def _mapped(
-        self, module: SharedModule, children: list[SharedModule], period_ns: float | None, gating: bool
-    ) -> MappedModule:
+    def _netlist(
+        self, modules: dict[str, SharedModule], name: str, period_ns: float | None, gating: bool
+    ) -> Netlist:
         """With `period_ns`, the module is mapped for area if it then meets that. Else it is for speed."""
-        folder, library = self._folder, self._library
+        module = modules[name]
+        children = [modules[child] for child in module.children]
 
         def mapped(steps: tuple[str, ...]) -> Netlist:
             key = self._mapper, module.text, steps, gating
             return Netlist.from_list(
-                _cached(key, lambda: mapping.map_module(folder, module, children, steps, gating=gating))
+                _cached(key, lambda: mapping.map_module(self._folder, module, children, steps, gating=gating))
             )
 
-        netlist = mapped(mapping.FOR_AREA if period_ns else mapping.FOR_SPEED)
-        if period_ns and max(self.path_lengths([netlist]).values()) > _SLACK * period_ns:
-            netlist = mapped(mapping.FOR_SPEED)
-        cells = cells_of(library, netlist)
+        if period_ns:
+            small = mapped(mapping.FOR_AREA)
+            if max(self.path_lengths([small]).values()) <= (1 - _INPUT_SHARE) * period_ns:
+                return small
+        return mapped(mapping.FOR_SPEED)
+
+    def measured(self, netlist: Netlist) -> MappedModule:
+        library, cells = self._library, cells_of(self._library, netlist)
         area = sum(
             float(library.cells[kind].attributes["area"]) for _, kind, _ in netlist.instances if kind in cells
         )
         energies = _cached(
             (self._meter, digest(netlist)),
-            lambda: energy.net_energies(folder, netlist, cells, library.supply_v),
+            lambda: energy.net_energies(self._folder, netlist, cells, library.supply_v),
         )
         return MappedModule(netlist, area, NetEnergies(*energies))
 
@@ -99,27 +105,29 @@ class Flow:
         top: str,
         *,
         period_ns: float,
+        for_area: Container[str] = (),
         gating: bool = True,
         on_module: Callable[[], None] = lambda: None,
     ) -> Synthesis:
-        """Maps every module. Only one that has many copies, and nothing in it, may be mapped for area."""
-        copies = copies_under(modules, top)
+        """Maps every module for speed, but for those in `for_area` that meet the period without that."""
+        kind, buffer = self._library.buffer, cell_named(self._library, self._library.buffer)
 
-        def work(name: str) -> MappedModule:
-            module = modules[name]
-            repeated = copies[name] > 1 and not module.children and not module.srams
-            children = [modules[child] for child in module.children]
-            found = self._mapped(module, children, period_ns if repeated else None, gating)
+        def work(name: str) -> Netlist:
+            netlist = self._netlist(modules, name, period_ns if name in for_area else None, gating)
             on_module()
-            return found
+            return netlist
 
         # The smallest comes first and alone, so that a library that will not do fails at once.
         smallest, *others = sorted(modules, key=lambda each: len(modules[each].text))
-        mapped = {smallest: work(smallest)}
+        netlists = {smallest: work(smallest)}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            mapped |= zip(others[::-1], pool.map(work, others[::-1]), strict=True)
-        in_order = {name: mapped[name] for name in reversed(copies)}
-        return Synthesis(in_order, cells_of(self._library, *(each.netlist for each in mapped.values())))
+            netlists |= zip(others[::-1], pool.map(work, others[::-1]), strict=True)
+            whole = [
+                buffered(netlists[name], netlists, kind, buffer)
+                for name in reversed(copies_under(modules, top))
+            ]
+            mapped = {each.netlist.name: each for each in pool.map(self.measured, whole)}
+        return Synthesis(mapped, cells_of(self._library, *whole))
 
     def path_lengths(
         self, netlists: list[Netlist], access_ns: Callable[[SramMacro], float] = lambda macro: 0.0

@@ -14,7 +14,7 @@ LONGEST_S = 300
 _TO_AIGER = """
     hierarchy -check -top proof; proc; flatten; opt_clean; memory; async2sync; chformal -lower
     setundef -undriven -anyseq; opt -fast -keepdc; techmap; opt -fast -keepdc; dffunmap
-    formalff -clk2ff -ff2anyinit; aigmap; opt_clean; write_aiger -zinit proof.aig
+    setundef -anyseq; formalff -clk2ff -ff2anyinit; aigmap; opt_clean; write_aiger -zinit proof.aig
 """
 
 

@@ -84,7 +84,12 @@ class Measurement:
         period_ns = 1e3 * delay_scale(*process) / config.accelerator.clock_mhz
         with progress(f"Synthesising {label}", total=len(self._modules)) as advance:
             self._synthesis: Synthesis = flow.synthesise(
-                self._modules, _TOP, period_ns=period_ns, gating=gating, on_module=lambda: advance(1)
+                self._modules,
+                _TOP,
+                period_ns=period_ns,
+                for_area=[f"{_TOP}_pe"],
+                gating=gating,
+                on_module=lambda: advance(1),
             )
 
         def on_gates(_: VerilogDesign, main: Path) -> Path:

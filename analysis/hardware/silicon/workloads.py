@@ -56,7 +56,8 @@ def workloads(machine: Machine) -> tuple[Workload, Workload]:
     arrays = {name: array for name, array in stored.items() if not re.match(r"blocks\.[1-9]", name)}
     reader, tokens = ArrayReader(arrays), _real_tokens(arrays)
     columns = slice(round_up(max(3 * machine.rows * machine.cols // 2, 2 * machine.cols), machine.cols))
-    gain, offset = reader.scale(f"{_BLOCK}.hidden_gain"), arrays[f"{_BLOCK}.hidden_offset"]
+    gain = Scale(*(np.asarray(part)[columns] for part in reader.scale(f"{_BLOCK}.hidden_gain")))
+    offset = arrays[f"{_BLOCK}.hidden_offset"][columns]
     layer = Linear.of(
         reader.layer(f"{_BLOCK}.fc1", columns),
         IntegerEpilogue(activation=Activation.GELU, gain=gain, offset=offset),

@@ -26,7 +26,7 @@ class DepthwiseEngine(wiring.Component):
     - `results`: for each tile of channels come all M outputs, and `last` marks the final beat.
 
     With T taps, each tile takes T · (3 + M + 2 · lines) cycles. With buffers of latency L, the last result
-    comes those cycles and L + 8 after the command. A command with a size of 0 or too many taps is taken,
+    comes those cycles and L + 9 after the command. A command with a size of 0 or too many taps is taken,
     moves no data, and raises `refused` until the next.
     """
 
@@ -91,11 +91,17 @@ class DepthwiseEngine(wiring.Component):
         )
         command, (pixels, weights) = self._take_commands(m, walker), self._readers(m, walker)
 
-        # The stages look the weights up, multiply, add, and add the bias. They all move together.
+        # The stages look the weights up, take them from the SRAM, multiply, add, and add the bias. They all move together.
         moves, arrives, tag = Signal(), pixels.valid & weights.valid, weights.payload.tag
-        multiplying, adding, summed = (Signal(name=name) for name in ("multiplying", "adding", "summed"))
-        tags = [Signal(BEAT_TAG, name=f"tag_{stage}", reset_less=True) for stage in range(3)]
+        fetching, multiplying, adding, summed = (
+            Signal(name=name) for name in ("fetching", "multiplying", "adding", "summed")
+        )
+        tags = [Signal(BEAT_TAG, name=f"tag_{stage}", reset_less=True) for stage in range(4)]
         pixel, result = Signal(vector, reset_less=True), Signal.like(self.results.payload, reset_less=True)
+        waiting, by_mac = (
+            Signal(vector, reset_less=True),
+            Signal(data.ArrayLayout(vector, DEPTHWISE_MACS), reset_less=True),
+        )
         free = ~self.results.valid | self.results.ready
         m.d.comb += [
             moves.eq(free & (~summed | ~command.has_bias | self.bias.valid)),
@@ -106,20 +112,21 @@ class DepthwiseEngine(wiring.Component):
             kernel.write_data.eq(weights.payload["values"].as_value().replicate(DEPTHWISE_MACS)),
             kernel.read_enable.eq(moves & arrives & ~tag.loads.any()),
             kernel.read_address.eq(tag.tap),
-            self.bias.ready.eq(free & summed & command.has_bias & tags[2].ends_tile),
+            self.bias.ready.eq(free & summed & command.has_bias & tags[3].ends_tile),
             self.results.payload.eq(result),
         ]
         with m.If(kernel.read_enable):
             padding = command.padding_value.replicate(self.lanes)
-            m.d.sync += pixel.eq(Mux(pixels.payload.tag.inside, pixels.payload["values"], padding))
+            m.d.sync += waiting.eq(Mux(pixels.payload.tag.inside, pixels.payload["values"], padding))
+        with m.If(moves & fetching):
+            m.d.sync += [pixel.eq(waiting), by_mac.eq(kernel.read_data)]
         with m.If(moves):
-            m.d.sync += [multiplying.eq(kernel.read_enable), adding.eq(multiplying)]
-            m.d.sync += summed.eq(adding & tags[1].emits)
+            m.d.sync += [fetching.eq(kernel.read_enable), multiplying.eq(fetching), adding.eq(multiplying)]
+            m.d.sync += summed.eq(adding & tags[2].emits)
             m.d.sync += [later.eq(earlier) for earlier, later in zip([tag, *tags], tags, strict=False)]
         with m.If(free):
-            m.d.sync += [self.results.valid.eq(moves & summed), result.last.eq(tags[2].ends_command)]
+            m.d.sync += [self.results.valid.eq(moves & summed), result.last.eq(tags[3].ends_command)]
 
-        by_mac = data.ArrayLayout(vector, DEPTHWISE_MACS)(kernel.read_data)
         for number in range(self.lanes):
             lane = DepthwiseLane()
             m.submodules[f"lane_{number}"] = shared(platform, "depthwise_lane", lane)
@@ -127,7 +134,7 @@ class DepthwiseEngine(wiring.Component):
                 lane.maximum.eq(command.maximum),
                 lane.multiplies.eq(moves & multiplying),
                 lane.adds.eq(moves & adding),
-                lane.shifts.eq(tags[1].first_tap),
+                lane.shifts.eq(tags[2].first_tap),
                 lane.pixel.eq(pixel[number]),
                 lane.weights.eq(Cat(each[number] for each in by_mac)),
             ]

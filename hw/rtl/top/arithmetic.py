@@ -111,20 +111,24 @@ class ComputeController(wiring.Component):
     def _drive_sfu(self, m: Module, sfu: Sfu, sums: Any) -> None:
         job, vector, command, streams = self.job, self.job.body.Vector, sfu.command.payload, self.operands
         multiplies, kind = is_a(job, isa.Gemm, isa.Depthwise), operands_of(job).target.type
-        bypassed = multiplies & (kind == Type.INT32)
+        takes_sfu = (multiplies & (kind != Type.INT32)) | is_a(job, isa.Vector)
+        operator = Mux(multiplies, VectorOp.POINTWISE, vector.operator)
+        # The first values come some cycles after the start, so their way has time to pass a register.
+        from_engine, bypassed = Signal(reset_less=True), Signal(reset_less=True)
+        m.d.sync += [from_engine.eq(multiplies), bypassed.eq(multiplies & (kind == Type.INT32))]
         copied = [name for name in isa.PointwiseArguments._fields if name not in ("spread", "parameters")]
         m.d.comb += [command[name].eq(vector.finish[name]) for name in copied]
         m.d.comb += [
-            sfu.command.valid.eq(self.start & (multiplies | is_a(job, isa.Vector)) & ~bypassed),
-            command.operator.eq(Mux(multiplies, VectorOp.POINTWISE, vector.operator)),
+            sfu.command.valid.eq(self.start & takes_sfu),
+            command.operator.eq(operator),
             command.rows.eq(job.rows),
             command.columns.eq(Mux(job.columns[len(command.columns) :].any(), 0, job.columns)),
             command.wide.eq((kind == Type.INT16) | (kind == Type.INT32)),
             command.epsilon.eq(vector.epsilon),
-            sfu.values.valid.eq(Mux(multiplies, sums.valid, streams.first.valid)),
-            sfu.values.payload.eq(Mux(multiplies, sums.payload.sums, streams.first.payload["values"])),
+            sfu.values.valid.eq(Mux(from_engine, sums.valid, streams.first.valid)),
+            sfu.values.payload.eq(Mux(from_engine, sums.payload.sums, streams.first.payload["values"])),
             sums.ready.eq(bypassed | sfu.values.ready),
-            streams.first.ready.eq(sfu.values.ready & ~multiplies),
+            streams.first.ready.eq(sfu.values.ready & ~from_engine),
             sfu.others.valid.eq(streams.second.valid),
             sfu.others.payload.eq(Cat(value[:16] for value in streams.second.payload["values"])),
             streams.second.ready.eq(sfu.others.ready),

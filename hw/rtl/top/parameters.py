@@ -57,21 +57,22 @@ class ParameterBuffer(wiring.Component):
         faults = []
         for name, part in (("bias", record.bias), ("channels", channel)):
             port, cols = getattr(self, name), machine.cols
-            m.submodules[name] = sram = Sram(
-                width=len(part) * cols, depth=machine.parameter_tiles, parts=cols
-            )
-            following = Signal(len(self.first) + 1, name=f"next_{name}")
-            m.d.comb += [
-                sram.write_enable.eq(Cat(write.valid & fits & (lane == each) for each in range(cols))),
-                sram.write_address.eq(tile),
-                sram.write_data.eq(part.replicate(cols)),
-                sram.read_enable.eq(~port.valid | port.ready),
-                sram.read_address.eq(following),
-                port.payload.eq(sram.read_data),
-            ]
+            following, moves = Signal(len(self.first) + 1, name=f"next_{name}"), ~port.valid | port.ready
+            # Each column has an SRAM of its own, since one for all would be too slow for the sum that follows.
+            srams = [Sram(width=len(part), depth=machine.parameter_tiles) for _ in range(cols)]
+            for column, sram in enumerate(srams):
+                m.submodules[f"{name}{column}"] = sram
+                m.d.comb += [
+                    sram.write_enable.eq(write.valid & fits & (lane == column)),
+                    sram.write_address.eq(tile),
+                    sram.write_data.eq(part),
+                    sram.read_enable.eq(moves),
+                    sram.read_address.eq(following),
+                ]
+            m.d.comb += port.payload.eq(Cat(sram.read_data for sram in srams))
             with m.If(self.start):
                 m.d.sync += [following.eq(self.first), port.valid.eq(0)]
-            with m.Elif(sram.read_enable):
+            with m.Elif(moves):
                 m.d.sync += [following.eq(following + 1), port.valid.eq(1)]
             faults.append(port.valid & port.ready & (following > machine.parameter_tiles))
         m.d.sync += [self.outside.eq(Cat(faults).any()), self.refused.eq(write.valid & ~fits)]
