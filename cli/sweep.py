@@ -106,6 +106,11 @@ def command(
     elif summary["valid_rows"]:
         for constraint in summary["constraints"]:
             print(f"  {constraint['rows']:,} meet {constraint['text']}")
+    if summary["ruled_out_rows"]:
+        print(f"  {summary['ruled_out_rows']:,} are unable to run, or break a constraint at another gaze.")
+    if summary["labels"]:
+        errors = " or ".join(map(str, summary["labels"]["gaze_error_deg"]))
+        print(f"The accuracy is scored with a mean gaze error, in degrees, of {errors}.")
     if summary["by_scheme"] and (len(summary["schemes"]) > 1 or not best):
         _print_by_scheme(summary["by_scheme"], [*keys, *asked])
     print(f"Report: {out / 'report.html'}")

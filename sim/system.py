@@ -166,7 +166,7 @@ class System:
             self._record_hold(frame, asked_ms, converted_ms)
         if last or not frame.held:
             self._release(frame, cause)
-        return (yield from self._run_isp(label, plan, cause))
+        return (yield from self._run_isp(label, plan, cause)) if send else cause
 
     def discard(self, frame: Capture, cause: int) -> None:
         """Frees the analog buffers of a frame that will not be read again."""
@@ -178,7 +178,12 @@ class System:
         """Sets the sensor to another window or binning. A frame that is `held` has the ADCs already."""
         adcs, start_ms, duration_ms = self.camera.adcs, self.env.now, self.config.sensor.mode_switch_ms
         if not held:
-            return (yield from adcs.work("readout", "mode switch", duration_ms, 0.0, cause))
+            # No exposure may run while the mode changes.
+            self._exposing_until_ms = max(self._exposing_until_ms, start_ms) + duration_ms
+            cause = yield from self.camera.pixels.acquire(cause)
+            cause = yield from adcs.work("readout", "mode switch", duration_ms, 0.0, cause)
+            self.camera.pixels.release(cause)
+            return cause
         yield self.env.timeout(duration_ms)
         return self.timeline.add(adcs.activity("readout", "mode switch"), start_ms, 0.0, cause)
 

@@ -29,6 +29,7 @@ _FILES = (
     *("result.json", "report.html", "trace.json", "mask.png", "samples.png", "overlay.png", "adc_load.png"),
     *figure_files("latency_breakdown", "energy_breakdown", "timeline"),
 )
+_GAZE_OUTSIDE = "The gaze is outside the sensor's window, so the nearest point of the frame stands for it."
 _NO_SAMPLES = "The mask comes from SOLO's samples, not from the whole frame whose cost is shown."
 _SALIENCY = {"prior": "gaze-centred prior", "trained": "trained network"}
 
@@ -87,9 +88,7 @@ def run(
         focus = Scheme(focus_scheme({name: frame.to_json() for name, frame in results.items()}))
         shown, is_scored = results[focus.name], focus.can_be_scored(design)
         timing = SensorTiming(shown.droop_percent, motion_px(design, shown.reads[0].skew_ms))
-        segmented = (Perception(design, focus) if is_scored else perception).segment(
-            pixels, index_map, point, timing
-        )
+        segmented = (Perception(design, focus) if is_scored else perception).at(pixels, point, timing, seed=0)
         separable = Perception(load_config(design, {"workload.sampler.separable": True})).index_map(
             pixels, point
         )
@@ -119,7 +118,7 @@ def run(
             "memory": simulate_memory(design, make_graph(encoder_call(design.memory)))
             if design.memory.enabled
             else None,
-            "notes": idle_key_notes(design),
+            "notes": [*idle_key_notes(design), *[_GAZE_OUTSIDE] * (not fit.sees(scene.gaze))],
             "config": design.model_dump(mode="json"),
         }
         advance(1)

@@ -7,6 +7,7 @@ from foveate.analysis.results.metrics import MEMORY_METRICS, metric_label
 from foveate.analysis.results.wording import STAGE_LABELS, percent, rounded
 from foveate.configs.load import load_config
 from foveate.configs.schema import Config
+from foveate.sim.core.flags import is_unable
 
 _BASELINE = "fr+gpu"
 
@@ -38,7 +39,8 @@ def headline(schemes: Mapping[str, Any]) -> list[str]:
             f"It is {speed} than {_BASELINE}, with {energy} energy, on the same sensor and link. "
             "A sweep compares each scheme's own best design."
         )
-    fastest = min(schemes, key=lambda other: schemes[other]["latency_ms"])
+    able = [other for other, each in schemes.items() if not is_unable(" ".join(each["flags"]))]
+    fastest = min([name, *able], key=lambda other: schemes[other]["latency_ms"])
     if schemes[fastest]["latency_ms"] < latency_ms:
         sentences.append(f"{fastest} is the fastest, at {rounded(schemes[fastest]['latency_ms'])} ms.")
     return sentences

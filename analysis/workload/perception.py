@@ -126,7 +126,13 @@ class Perception:
         return notes
 
     def preview(self, frame: Image, *, seed: int = 0) -> Image:
-        return deliver(frame, self._preview_map, self._sensor, droop_percent=0, seed=seed)
+        """What saliency and the reuse check see of the readout's first read."""
+        first = self._readout.first if self._scheme.readout.uses_saliency else None
+        if first is None:
+            return deliver(frame, self._preview_map, self._sensor, droop_percent=0, seed=seed)
+        return samples_on_grid(
+            frame, [first], self._preview_map.pixels, self._sensor, droop_percent=0, seed=seed
+        )
 
     def index_map(self, frame: Image, gaze: Point) -> IndexMap:
         """The pixels that saliency picks."""

@@ -155,6 +155,13 @@ class Letterbox:
             return "{}, of which the {}×{} frame sees the middle.".format(text, *self.frame)
         return "{} and centred in the {}×{} frame, between black bars.".format(text, *self.frame)
 
+    def sees(self, point: tuple[float, float]) -> bool:
+        """Whether a point of the photo lies in the frame."""
+        return all(
+            0 <= self.offset[axis] + point[axis] * self.size[axis] / self.photo[axis] <= self.frame[axis]
+            for axis in (0, 1)
+        )
+
     def to_frame(self, gaze: tuple[float, float]) -> tuple[float, float]:
         """A point of the photo as a point of the frame, or as the nearest one if the frame misses it."""
         if not all(math.isfinite(at) and 0 <= at <= side for at, side in zip(gaze, self.photo, strict=True)):

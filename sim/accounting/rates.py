@@ -12,6 +12,7 @@ from foveate.sim.core.workload import Graphs, Task
 from foveate.sim.system import System
 
 _ROUNDING_MS = 1e-9
+_SWITCHING = "sensor's changes of mode"
 
 
 class EyeFrame(NamedTuple):
@@ -42,10 +43,10 @@ def free_eye_frame(
 
 def _cause_on_sensor(system: System) -> str:
     """What keeps the outer camera's ADCs longest: converting, the link, the hold or changes of mode."""
-    spent_ms = dict.fromkeys(("Sensor ADCs", "sensor's changes of mode"), 0.0)
+    spent_ms = dict.fromkeys(("Sensor ADCs", _SWITCHING), 0.0)
     for span in system.timeline.spans:
         if span.activity.stage in ("readout", "tsv"):
-            cause = "sensor's changes of mode" if span.activity.label == "mode switch" else "Sensor ADCs"
+            cause = _SWITCHING if span.activity.label == "mode switch" else "Sensor ADCs"
             spent_ms[cause] += span.end_ms - span.start_ms
     spent_ms["MIPI link"] = system.camera.reading_ms - spent_ms["Sensor ADCs"]
     spent_ms["frame's hold during ESNet and the uplink"] = system.camera.adcs.held_ms - sum(spent_ms.values())
@@ -63,4 +64,9 @@ def top_rate(system: System, eye: EyeFrame | None) -> tuple[float, str]:
         if (frame_ms := unit.held_ms - system.eye_frames * eye_ms) > _ROUNDING_MS:
             rates[unit] = (1e3 - (system.config.eye_camera.fps or 0) * eye_ms) / frame_ms
     busiest = min(rates, key=rates.__getitem__)
+    switching_ms = sum(
+        span.end_ms - span.start_ms for span in system.timeline.spans if span.activity.label == "mode switch"
+    )
+    if busiest is system.camera.pixels and 2 * switching_ms > busiest.held_ms:
+        return rates[busiest], _SWITCHING
     return rates[busiest], _cause_on_sensor(system) if busiest is system.camera.adcs else busiest.name

@@ -38,7 +38,9 @@ class CheckedReadout:
     def later(self, gaze: tuple[float, float], salient: IndexMap | None) -> LaterPixels:
         look = Look(gaze, salient.pixels if salient and self.kind.uses_saliency else None)
         with self._blaming():
-            reads = [self._read(each) for each in self._readout.later_reads(look)]
+            if isinstance(asked := self._readout.later_reads(look), Window | Samples):
+                raise self._error("must give its later reads as a list, even if there is only one")
+            reads = [self._read(each) for each in asked]
             grid = None if self.kind.segments_frame else self._pixels("grid", self._readout.grid(look))
         if not (reads or self.first):
             raise self._error("reads no pixels")

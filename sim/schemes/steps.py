@@ -39,6 +39,7 @@ class ReadoutSteps:
         self.holds = (
             kind.holds_frame and self._config.sensor.second_read == "hold" and bool(self.readout.first)
         )
+        self._point_bits = sum(map(address_bits, self._config.sensor.pixels))
         self.largest_read_pixels = self.most_samples = 0
         """The largest read and the largest sparse read so far, which size the sensor's SRAMs."""
         first = self.readout.first
@@ -60,6 +61,12 @@ class ReadoutSteps:
             if system.is_on_sensor("saliency") and not self._segmentation_on_sensor and grid is not None:
                 # The SoC needs the samples' places, to gather them or to map the mask back.
                 cause = yield from system.camera.send_result("index map", self._map_bits(grid), cause)
+        if self._segmentation_on_sensor and not reads:
+            # No read's command tells the sensor where the wearer looks, or where the samples lie.
+            if kind.uses_saliency and grid is not None and not self._picks_on_sensor():
+                cause = yield from system.send_up("index map", self._map_bits(grid), cause)
+            else:
+                cause = yield from system.send_up("gaze", self._point_bits, cause)
         cause = yield from self._later_reads(capture, reads, cause)
         if grid is not None and not self._is_on_grid(reads[-1] if reads else self.readout.first, grid):
             cause = yield from self._gather("samples", self._segmentation_on_sensor, cause)
@@ -141,10 +148,9 @@ class ReadoutSteps:
 
     def _command_bits(self, read: Read) -> int:
         """What the sensor must be told for a read. With saliency on the sensor, that is only the gaze."""
-        point_bits = sum(map(address_bits, self._config.sensor.pixels))
         if not self._config.uplink.enabled or self._picks_on_sensor():
-            return point_bits
-        return self._map_bits(read.pixels) if isinstance(read, Samples) else 2 * point_bits
+            return self._point_bits
+        return self._map_bits(read.pixels) if isinstance(read, Samples) else 2 * self._point_bits
 
     def _map_bits(self, pixels: Pixels) -> int:
         """`uplink.encoding` is for saliency's maps. Another goes as its rows and columns if it can."""

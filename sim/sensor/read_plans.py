@@ -54,10 +54,13 @@ def _finish_slots(sub_array_rows: Indices, slots: Indices, sub_groups: int) -> I
 def window_plan(geometry: Geometry, corner: tuple[int, int], size: tuple[int, int], binning: int) -> ReadPlan:
     """The plan that reads every pixel, or every bin, of a rectangle, in either addressing mode.
 
-    A row of bins is summed over rows of every sub-group, so the sub-groups take those rows in turn.
+    A row of bins is summed over rows of every sub-group, so the sub-groups take those rows in turn. A Bayer
+    sensor sums each colour apart, so a bin reads a quad, as a sample does.
     """
-    width, height = size[0] // binning, size[1] // binning
-    on_adcs = geometry.adc_column(corner[0] + binning * np.arange(width))
+    block = min(geometry.block, binning)
+    width, height = size[0] // binning * block, size[1] // binning * block
+    bins, within = np.divmod(np.arange(width), block)
+    on_adcs = geometry.adc_column(corner[0] + binning * bins + within)
     columns = np.bincount(on_adcs, minlength=geometry.adc_columns) * geometry.conversions_per_pixel
     rows = geometry.sub_array_row(corner[1] + np.arange(height)) if binning == 1 else np.arange(height)
     starts, lines = _runs(rows)

@@ -67,7 +67,8 @@ def deliver_binned(
     (x, y), (width, height) = corner, size
     lines = _LIGHT[frame[y : y + height, x : x + width]].reshape(-1, binning, width, 3).mean(axis=1)
     light = lines.reshape(-1, binning, 3).mean(axis=1)
-    summed = _summed_pixels(sensor, (frame.shape[1], frame.shape[0])) * binning**2
+    of_one_colour = binning**2 / (4 if sensor.color == "bayer" else 1)
+    summed = _summed_pixels(sensor, (frame.shape[1], frame.shape[0])) * of_one_colour
     return _digitised(light, sensor, summed, droop_percent, seed).reshape(height // binning, -1, 3)
 
 
@@ -77,7 +78,7 @@ def _summed_pixels(sensor: SensorConfig, frame: tuple[int, int]) -> int:
 
 
 def _digitised(
-    light: NDArray[np.float64], sensor: SensorConfig, pixels: int, droop_percent: float, seed: int
+    light: NDArray[np.float64], sensor: SensorConfig, pixels: float, droop_percent: float, seed: int
 ) -> NDArray[np.uint8]:
     """N×3 bytes, for N×3 linear light on so many pixels each.
 

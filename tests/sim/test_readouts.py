@@ -55,7 +55,7 @@ def test_roi_changes_mode_and_exposes_its_window():
     assert result.stages["exposure"].energy_mj == approx((64 + 16) * 5.1 * 5e-9)
     assert result.hold_ms == 0
     slow = run("roi+gpu", {"workload.roi": [4, 4], "sensor.mode_switch_ms": 50}, gaze=(5, 5))
-    assert slow.max_fps == approx(1e3 / (FOUR_PIXELS_MS + 2 * 50 + 0.464))
+    assert slow.max_fps == approx(1e3 / (2 * 5 + 2 * 50))
     assert slow.fps_limited_by == "sensor's changes of mode"
 
 
@@ -155,3 +155,17 @@ def test_names():
             schemes_named([name])
     with pytest.raises(InputError, match="must be a subclass of foveate.sim.Readout"):
         run("json:loads+gpu")
+
+
+def test_a_bayer_bin_reads_its_quad():
+    mono, bayer = (run("bin+gpu", {"sensor.color": color}).reads[0] for color in ("mono", "bayer"))
+    # Each of 2 sub-groups takes 2 rows, in which an ADC has the 2 values of one bin.
+    assert (mono.pixels, mono.slots, bayer.pixels, bayer.slots) == (4, 1, 16, 4)
+
+
+@pytest.mark.parametrize(("scheme", "bits"), [("bin+acc", 6), ("sub+acc", 4 * 6)])
+def test_a_segmenter_on_the_sensor_is_told_where_to_look_and_has_no_isp(scheme, bits):
+    keys = {"placement.segmentation": "sensor", "uplink.enabled": True, "uplink.rate_mbps": 0.001}
+    result = run(scheme, keys | {"sensor.color": "bayer", "isp.enabled": True})
+    assert result.stages["uplink"].critical_ms == approx(bits)
+    assert bool(result.stages["isp"].busy_ms) == (scheme == "sub+acc")

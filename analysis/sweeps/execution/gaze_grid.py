@@ -14,7 +14,7 @@ from foveate.analysis.sweeps.execution.network_pool import NetworkPool
 from foveate.analysis.sweeps.execution.shared_work import SharedWork
 from foveate.analysis.sweeps.execution.worker import Chunk, Row, simulator_digest
 from foveate.analysis.sweeps.space.axes import Step
-from foveate.analysis.sweeps.space.criteria import OFF_GAZE, is_ruled_out
+from foveate.analysis.sweeps.space.criteria import is_ruled_out, off_gaze_flag
 from foveate.analysis.sweeps.space.scenes import Scenes
 from foveate.analysis.sweeps.space.spec import Sweep
 
@@ -62,12 +62,14 @@ class GazeGrid:
                 yield from (list(each.values()) for each in records)
                 advance(len(steps))
 
-    def _problem(self, record: _Record) -> str | None:
-        """What rules a row out, if anything does."""
-        if record["error"] or is_ruled_out(record["flags"]):
-            return "it is unable to run"
-        broken = (each.text for each in self._sweep.constraints if not each.holds(record))
-        return next((f"it breaks {text}" for text in broken), None)
+    def _miss(self, record: _Record) -> tuple[float, str] | None:
+        """A row's shortfall and what it misses, if it is invalid or breaks a constraint."""
+        if record["error"]:
+            return 1.0, f"it is invalid ({record['error']})"
+        if broken := [each for each in self._sweep.constraints if not each.holds(record)]:
+            shortfall = sum(float(each.shortfall(record)) for each in broken)
+            return shortfall, f"it breaks {' and '.join(each.text for each in broken)}"
+        return None
 
     def _chunks(self, designs: list[tuple[Step, _Record]]) -> Iterator[Chunk]:
         """A chunk's number is its first design's place in `designs`, which are grouped by scheme."""
@@ -93,20 +95,22 @@ class GazeGrid:
         by_scheme = defaultdict[str, list[tuple[Step, _Record]]](list)
         moving = {scheme.name for scheme in self._sweep.schemes if scheme.follows_gaze}
         for step, record in rows:
-            if record["scheme"] in moving and not self._problem(record):
+            if record["scheme"] in moving and not (self._miss(record) or is_ruled_out(record["flags"])):
                 by_scheme[record["scheme"]].append((step, record))
         designs, first = (
             [each for some in by_scheme.values() for each in some],
             len(self._sweep.space.keys) + 1,
         )
         for chunk, found in results(pool, self._chunks(designs)):
+            worst: dict[int, tuple[float, str, int]] = {}
             for at, row in enumerate(found):
                 place, number = divmod(at, len(self._scenes))
-                record = designs[chunk.first + place][1]
-                there = dict(zip(FRAME_METRICS, row[first:], strict=False)) | {
-                    "flags": row[-3],
-                    "error": row[-1],
-                }
-                if OFF_GAZE not in record["flags"] and (problem := self._problem(record | there)):
-                    gaze = "{:g},{:g}".format(*self._scenes[number].gaze)
-                    record["flags"] = f"{record['flags']} {OFF_GAZE}at {gaze}, {problem}.".strip()
+                there = dict(zip(FRAME_METRICS, row[first:], strict=False)) | {"error": row[-1]}
+                if miss := self._miss(designs[chunk.first + place][1] | there):
+                    worst[place] = max(worst.get(place, (*miss, number)), (*miss, number))
+            for place, (shortfall, problem, number) in worst.items():
+                record, flag = (
+                    designs[chunk.first + place][1],
+                    off_gaze_flag(self._scenes[number].gaze, problem, shortfall),
+                )
+                record["flags"] = f"{record['flags']} {flag}".strip()

@@ -12,7 +12,7 @@ MOST_DESIGNS = 60
 _MARKERS = "os^Dv"
 
 
-def accuracy_figure(table: pd.DataFrame, knob: str) -> Figure:
+def accuracy_figure(table: pd.DataFrame, knob: str, gaze: str) -> Figure:
     """Colour is by scheme. The marker shows `knob`'s setting, if it has few."""
     figure, settings = new_figure(3.2), list(table[knob].unique())
     markers = dict(zip(settings, _MARKERS, strict=False)) if len(settings) <= len(_MARKERS) else {}
@@ -25,13 +25,13 @@ def accuracy_figure(table: pd.DataFrame, knob: str) -> Figure:
                 *(row[cost], row["b_iou"], row["b_iou_ci95"] if pd.notna(row["b_iou_ci95"]) else 0),
                 marker=marker,
                 color=colour,
-                markerfacecolor=colour if marker == "o" else "white",
-                markersize=5,
+                markerfacecolor=colour if marker == "o" else "none",
+                markersize=4 if marker == "o" else 7,
                 elinewidth=0.8,
             )
         axes.set_xlabel(metric_label(cost))
         axes.grid()
-    panels[0].set_ylabel(f"{metric_label('b_iou')}, with its 95% interval")
+    panels[0].set_ylabel(f"{metric_label('b_iou')}, with its 95% interval\n(gaze error: {gaze})")
     schemes = [Line2D([], [], color=colour, linewidth=4, label=name) for name, colour in colours.items()]
     legend_above(figure, schemes)
     if len(markers) > 1:
@@ -46,5 +46,6 @@ def accuracy_figure(table: pd.DataFrame, knob: str) -> Figure:
             )
             for marker in markers.values()
         ]
-        panels[1].legend(handles, map(setting_text, markers), title=knob, title_fontsize=7)
+        labels = [f"{knob} = {setting_text(each)}" for each in markers]
+        figure.legend(handles, labels, loc="outside lower center", ncols=2)
     return figure

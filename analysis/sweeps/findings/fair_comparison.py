@@ -7,19 +7,14 @@ import numpy as np
 import pandas as pd
 
 from foveate.analysis.results.metrics import metric_phrase
-from foveate.analysis.sweeps.space.criteria import Constraint, is_ruled_out
+from foveate.analysis.sweeps.space.criteria import Constraint, flagged_shortfall, is_ruled_out
 from foveate.analysis.sweeps.space.spec import Sweep
-
-_RULED_OUT_SHORTFALL = 1.0
 
 
 def nearest_misses(rows: pd.DataFrame, constraints: Sequence[Constraint]) -> pd.DataFrame:
-    """Of each scheme's valid rows, the one whose shortfalls, each as a share of its bound, sum to least.
-
-    A flag that rules a row out counts as a shortfall of 1, and a tie goes to the higher frame rate.
-    """
+    """Of each scheme's valid rows, the one whose shortfalls sum to least. A tie goes to the faster."""
     shortfall = sum((each.shortfall(rows) for each in constraints), np.zeros(len(rows)))
-    shortfall += _RULED_OUT_SHORTFALL * rows["flags"].map(is_ruled_out).to_numpy(bool)
+    shortfall += rows["flags"].map(flagged_shortfall).to_numpy(float)
     rate = rows["max_fps" if "max_fps" in rows else "fps"].to_numpy(float)
     return rows.iloc[np.lexsort([-rate, shortfall])].drop_duplicates("scheme")
 

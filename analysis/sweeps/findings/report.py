@@ -142,7 +142,15 @@ def write_sweep_report(
         figures = _draw(folder, sweep, drawn, front) if len(drawn) else None
         scored = drawn.dropna(subset="b_iou") if "b_iou" in drawn else drawn[:0]
         if has_accuracy_plot := 0 < len(scored) <= MOST_DESIGNS:
-            save(accuracy_figure(scored, sweep.space.keys[0]), folder, ACCURACY_PLOT)
+            errors = (
+                f"{each:g}°" if each != "tracked" else each
+                for each in sweep.values("workload.gaze_error_deg")
+            )
+            save(
+                accuracy_figure(scored, sweep.space.keys[0], " or ".join(map(str, errors))),
+                folder,
+                ACCURACY_PLOT,
+            )
     asked = [objective.name for objective in sweep.objectives] + list(row_summary.ranges)
     table_columns = [*asked, *headline_metrics(sweep.columns)]
     values = {

@@ -90,6 +90,16 @@ class Objective:
         return f"{'max' if self.maximise else 'min'} {self.name}"
 
 
+def off_gaze_flag(gaze: tuple[float, float], problem: str, shortfall: float) -> str:
+    return "{}at {:g},{:g}, {}, a shortfall of {:.3g}%.".format(OFF_GAZE, *gaze, problem, 100 * shortfall)
+
+
+def flagged_shortfall(flags: str) -> float:
+    """The shortfall that a row's flags add: 1 if it is unable to run, or else that at its worst gaze."""
+    stated = re.search(rf"{OFF_GAZE}.*a shortfall of (\S+)%", flags)
+    return 1.0 if is_unable(flags) else float(stated[1]) / 100 if stated else 0.0
+
+
 def is_ruled_out(flags: str) -> bool:
     """Whether a row's flags make it infeasible."""
     return is_unable(flags) or OFF_GAZE in flags

@@ -1,13 +1,19 @@
-"""Swept keys that can change no result of their sweep."""
+"""Swept keys that can change no result of their sweep, or only its costs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 _DETECTOR = ("workload.saccade_weights", "workload.field_of_view_deg")
+_NETWORK_SHAPES = (
+    "workload.backbone",
+    "workload.gaze_network",
+    "workload.gt_vit.",
+    "eye_camera.sensor.pixels",
+)
 _PRIOR = ("workload.sampler.prior_peak", "workload.sampler.prior_width")
 
 
 def inert_key_warnings(
-    keys: Iterable[str],
+    keys: Sequence[str],
     *,
     video: bool,
     memory: bool,
@@ -21,6 +27,8 @@ def inert_key_warnings(
     def reason(key: str) -> str | None:
         if key == "workload.gaze_weights":
             return "a sweep takes its gaze from `scenes`, not from eye images"
+        if key == "workload.field_of_view_deg" and None not in values("sensor.field_of_view_deg"):
+            return "it follows from sensor.field_of_view_deg"
         if key == "workload.field_of_view_deg" and scored and angles_count:
             return None
         if key in ("workload.gaze_error_deg", "workload.head_deg_per_s") and not scored:
@@ -41,4 +49,14 @@ def inert_key_warnings(
             return "the saliency is trained"
         return None
 
-    return [f"Sweeping {key} changes nothing here: {why}." for key in keys if (why := reason(key))]
+    def unseen_loss(key: str) -> str | None:
+        if key == "eye_camera.fps" and not video:
+            return "a photo's gaze never grows old, so score it on scenes.video"
+        if not scored and key.startswith(_NETWORK_SHAPES):
+            return "no accuracy is scored, and a shape with no weights is not known to work"
+        return None
+
+    return [
+        *(f"Sweeping {key} changes nothing here: {why}." for key in keys if (why := reason(key))),
+        *(f"A cheaper {key} wins here for free: {why}." for key in keys if (why := unseen_loss(key))),
+    ]

@@ -14,9 +14,14 @@ from PIL import Image
 from pytest import approx
 
 from foveate.analysis import evaluate, run, stream, sweep
+from foveate.analysis.sweeps.findings.fair_comparison import nearest_misses
+from foveate.analysis.sweeps.space.criteria import Constraint, off_gaze_flag
 from foveate.analysis.sweeps.space.spec import read_sweep
+from foveate.analysis.workload.perception import Perception
 from foveate.configs import load_config
+from foveate.sim import Samples
 from foveate.sim.schemes.built_in import READOUTS
+from foveate.sim.schemes.catalog import Scheme
 
 GUIDE = (Path(__file__).parents[3] / "docs/how-to/readouts.md").read_text()
 SMALL = {
@@ -252,3 +257,29 @@ def test_constraints_hold_over_a_grid_of_gazes(tmp_path):
             feasible,
             not feasible,
         )
+
+
+def test_the_nearest_miss_counts_the_shortfall_at_the_worst_gaze():
+    flags = ["", off_gaze_flag((1, 2), "it breaks latency_ms <= 18", 0.02), "Unable to run: too fast."]
+    rows = pd.DataFrame({"scheme": "solo", "latency_ms": [20, 17.8, 5], "max_fps": 30, "flags": flags})
+    bound = Constraint("latency_ms <= 18", ("latency_ms", 18), ("<=",))
+    assert nearest_misses(rows, [bound])["latency_ms"].tolist() == [17.8]
+
+
+@pytest.mark.parametrize("key", ["eye_camera.fps", "workload.gt_vit.depth"])
+def test_a_knob_whose_loss_is_not_scored_gets_a_warning(tmp_path, key):
+    (tmp_path / "s.yaml").write_text(json.dumps({"extends": "realistic", "sweep": {key: [1, 8]}}))
+    assert any(f"A cheaper {key} wins" in each for each in read_sweep(tmp_path / "s.yaml").warnings)
+
+
+def test_saliency_sees_what_the_readout_reads_first():
+    class OnePixel(READOUTS["sbs"]):
+        def first_read(self):
+            return Samples("preview", np.zeros((1, 1, 2), int))
+
+    scheme, frame = Scheme("solo"), np.zeros((96, 96, 3), np.uint8)
+    vars(scheme)["readout"], frame[0, 0] = OnePixel, 255
+    config = load_config("realistic", SMALL)
+    assert (
+        Perception(config, scheme).preview(frame).min() > 240 > np.median(Perception(config).preview(frame))
+    )
