@@ -69,8 +69,8 @@ class WorkPlan(NamedTuple):
     counts: Counter[str]
     """The totals.
 
-    They are `macs`, `array_cycles`, `sfu_elements`, `depthwise_macs`, `memory_beats`, `memory_bytes`, and each buffer's `_read_bytes` and
-    `_write_bytes`.
+    They are `macs`, `array_cycles`, `sfu_elements`, `depthwise_macs`, `memory_beats`, `memory_bytes`, and
+    each buffer's `_read_bytes` and `_write_bytes`.
     """
 
 

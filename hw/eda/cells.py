@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 
 
 def truth_table(function: str, values: dict[str, int]) -> int:
-    """The table of a Liberty function, given those of its names. Inversion binds first, then ^, AND and OR."""
+    """The table of a Liberty function, given those of its names. NOT binds first, then ^, AND and OR."""
     tokens = [*re.findall(r"[\w\[\]]+|\S", function), ")"]
 
     def took(*signs: str) -> bool:

@@ -18,7 +18,9 @@ set_input_delay 0 -clock clk [delete_from_list [all_inputs] [get_ports clk]]
 set_output_delay 0 -clock clk [all_outputs]
 """
 _EACH_CELL = """set_power_activity -global -activity {}
-foreach cell [get_cells *] {{ puts "cell [get_full_name $cell] [sta::instance_power $cell [sta::cmd_corner]]" }}
+foreach cell [get_cells *] {{
+    puts "cell [get_full_name $cell] [sta::instance_power $cell [sta::cmd_corner]]"
+}}
 """
 _ENDPOINTS = 1_000_000
 

@@ -72,7 +72,7 @@ def clock_flag(key: str, array: AcceleratorConfig, costs: AcceleratorCosts, node
 
 
 def accelerator_flag(config: Config) -> str | None:
-    """The flag on an accelerator that is past the RTL's limits. A clock that is published is taken on trust."""
+    """The flag on an accelerator that is past the RTL's limits. A published clock is taken on trust."""
     array, limit = config.accelerator, Machine.of(config.accelerator).rtl_limit()
     trusted = config.sources["accelerator.clock_mhz"].kind == "published"
     too_fast = None if trusted else clock_flag("accelerator", array, config.costs.accelerator, array.node_nm)

@@ -40,7 +40,7 @@ def test_run_needs_no_arguments_and_is_quiet_on_stderr(foveate, tmp_path):
         ("run --config papr", "did you mean paper"),
         ("run --set sensor.adc.bit=3", "did you mean sensor.adc.bits"),
         ("run --set sensor.adc.sub_groups=0", "sensor.adc.sub_groups must be a whole number from 1"),
-        ("run --schemes sbs+acc", "unknown scheme"),
+        ("run --schemes sbs+tpu", "unknown scheme"),
         ("run --set workload.backbone=nowhere:net", "workload.backbone: nowhere:net cannot be imported"),
         ("run --schemes solo --set accelerator.weight_kib=1", "cannot run on this accelerator"),
         ("calibrate missing.csv", "missing.csv: No such file"),

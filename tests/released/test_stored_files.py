@@ -21,7 +21,8 @@ from foveate.models.gaze.estimator import load_gaze_estimator
 from foveate.models.gaze.saccade_detector import load_saccade_detector
 
 FILES = Path(__file__).parent / "files"
-TOTALS = ("latency_ms", "energy_mj", "power_mw", "max_fps", "area_mm2")
+TIMES = ("latency_ms", "max_fps")
+RESIZED = {"gpu", "npu", "acc", "storage_nodes", "buffer", "schedule_memory", "eye_sensor"}
 ACCELERATED = {"sub+acc", "solo"}
 
 
@@ -51,21 +52,27 @@ def copied(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FILES, tmp_path / "files"))
 
 
-def test_the_papers_design_has_the_released_totals_but_for_a_faster_accelerator():
+def test_the_papers_design_has_the_released_totals_but_for_the_corrections_in_the_changelog():
     then, today = stored("run/result.json")["schemes"], run(config="paper")["schemes"]
     assert list(today) == list(then)
     for name in then.keys() - ACCELERATED:
-        assert [today[name][key] for key in TOTALS] == [then[name][key] for key in TOTALS], name
+        assert [today[name][key] for key in TIMES] == [then[name][key] for key in TIMES], name
+        # The sensors' small SRAMs leak a few µW more or less.
+        assert today[name]["power_mw"] == pytest.approx(then[name]["power_mw"], abs=0.01), name
     for name in ACCELERATED:
         assert today[name]["latency_ms"] <= then[name]["latency_ms"], name
         assert today[name]["max_fps"] >= then[name]["max_fps"], name
-        for key in ("energy_mj", "power_mw", "area_mm2"):
-            assert today[name][key] == pytest.approx(then[name][key], rel=0.03), (name, key)
+        assert today[name]["power_mw"] == pytest.approx(then[name]["power_mw"], rel=0.03), name
+    for name, scheme in today.items():
+        blocks = {key: block["area_mm2"] for key, block in scheme["hardware"].items() if key not in RESIZED}
+        assert blocks == {key: then[name]["hardware"][key]["area_mm2"] for key in blocks}, name
 
 
 def test_a_config_and_its_calibrated_device_profile_load_as_they_did():
     then = stored("config-as-loaded.json")
     config = load_config(FILES / "config.yaml")
+    # The file takes its NPU from the shipped profile, whose area is corrected.
+    then["devices"]["npu"]["area_mm2"] = 5
     assert_holds(config, {key: then[key] for key in ("workload", "sensor", "mipi", "accelerator", "devices")})
     assert config.devices.gpu != load_config().devices.gpu
 

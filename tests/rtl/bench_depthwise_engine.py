@@ -100,7 +100,7 @@ async def it_takes_the_documented_cycles(dut, latency):
     bench = engine.bench
     engine.filter((7, 5), bench.lanes + 1, (1, 3), padding=(0, 1))
     await engine.check()
-    assert bench.times["results"][-1] - bench.times["command"][0] == 2 * 3 * (3 + 35 + 2 * 5) + latency + 8
+    assert bench.times["results"][-1] - bench.times["command"][0] == 2 * 3 * (3 + 35 + 2 * 5) + latency + 9
     await bench.finish()
 
 

@@ -1,4 +1,4 @@
-"""Faults, each of which changes one operator of the Amaranth source, and planting them in a unit's Verilog."""
+"""Faults that each change one operator of the Amaranth source, and planting them in a unit's Verilog."""
 
 import hashlib
 import linecache
@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 # Yosys writes an assignment for each operator, with the source's line behind the operator.
 _OPERATION = re.compile(
-    r'^(?P<target> *assign \S+ += )(?P<a>.*?) ?(?P<sign>[~!&|^<>=+*?-]+) \(\* src = "(?P<path>[^":]+):(?P<line>\d+)" \*\) '
+    r"^(?P<target> *assign \S+ += )(?P<a>.*?) ?(?P<sign>[~!&|^<>=+*?-]+) "
+    r'\(\* src = "(?P<path>[^":]+):(?P<line>\d+)" \*\) '
     r"(?P<b>.*);$",
     re.MULTILINE,
 )
@@ -41,7 +42,7 @@ _CHOOSER = '  reg [15:0] fault;\n  initial if (!$value$plusargs("fault=%d", faul
 
 
 class Site(NamedTuple):
-    """The operations of one kind on one line of the source. Its text names it, so edits elsewhere leave it."""
+    """The operations of one kind on one line of the source. Its text names it, so that it may move."""
 
     file: str
     text: str
@@ -96,10 +97,11 @@ def planted(design, faults, *, always=False, without=()):
             target, wrong = each["target"], _written(fault.change, each)
             # Each form has a wire of its own, so that neither changes the other's width or sign.
             width = _width(design.files[name], each)
+            right = _written(fault.site.operation, each)
             edits[each.span()] = (
                 f"{target}{wrong};"
                 if always
-                else f"  wire {width}wrong{number} = {wrong}, right{number} = {_written(fault.site.operation, each)};\n"
+                else f"  wire {width}wrong{number} = {wrong}, right{number} = {right};\n"
                 f"{target}fault == {number} ? wrong{number} : right{number};"
             )
     text = design.files[name]

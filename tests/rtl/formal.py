@@ -47,7 +47,8 @@ def _harness(component, top, properties, handshakes):
         if is_input or handshakes:
             lines += [
                 f"wire {valid}_holds;",
-                f"steady #($bits({payload})) {valid}_steady(clk, rst, {valid}, {ready}, {payload}, {valid}_holds);",
+                f"steady #($bits({payload})) {valid}_steady"
+                f"(clk, rst, {valid}, {ready}, {payload}, {valid}_holds);",
                 f"always @* {'assume' if is_input else 'assert'} ({valid}_holds);",
             ]
     return "\n".join([*lines, properties, "endmodule\n"])
@@ -72,7 +73,7 @@ def holds(component, design, properties="", *, handshakes=True, real_srams=False
 
 
 def bus_has_no_path_through(design):
-    """Whether a register lies on every path from an input of the AXI bus to an output of it, as AMBA demands."""
+    """Whether a register lies on every path from the AXI bus's inputs to its outputs, as AMBA demands."""
     with tempfile.TemporaryDirectory() as name:
         files = " ".join(design.write(Path(name)))
         cone = "select -count i:bus__* %co*:-$dff o:bus__* %i"

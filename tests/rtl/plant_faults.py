@@ -1,4 +1,4 @@
-"""Tests the benches with seeded, generated faults. Each must fail its unit's own bench, or have a reason not to."""
+"""Plants seeded, generated faults. Each must fail its unit's own bench, or have a reason not to."""
 
 import argparse
 import os

@@ -36,7 +36,7 @@ UNITS = {name: f"{_TOP}_{name}" for name in _OWN_MODULES} | {
 }
 """Each unit's module. A shared module that is not listed counts towards the unit that holds it."""
 _COSTED_BY_BYTES = ("activation_buffer", "weight_buffer", "operand_control")
-"""The units whose SRAMs' energy the model takes from CACTI and the bytes moved, and which is left out here."""
+"""The model costs these units' SRAMs by the bytes moved, so their energy is left out here."""
 _PROMPT_MEMORY = MemoryTiming(0, 0)
 
 
@@ -156,7 +156,7 @@ class Measurement:
         }
 
     def longest_paths(self) -> dict[str, tuple[float, str]]:
-        """For each unit, the longest path of the whole chip that ends in it, in the library's ns, and its end."""
+        """The longest path of the whole chip that ends in each unit, in the library's ns, and its end."""
         netlists, slower = self._synthesis.netlists, delay_scale(*self._process)
         with progress("Timing", total=None):
             ends = self._flow.path_lengths(

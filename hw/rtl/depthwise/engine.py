@@ -91,7 +91,7 @@ class DepthwiseEngine(wiring.Component):
         )
         command, (pixels, weights) = self._take_commands(m, walker), self._readers(m, walker)
 
-        # The stages look the weights up, take them from the SRAM, multiply, add, and add the bias. They all move together.
+        # The stages look the weights up, register them, multiply, add, and add the bias. They move together.
         moves, arrives, tag = Signal(), pixels.valid & weights.valid, weights.payload.tag
         fetching, multiplying, adding, summed = (
             Signal(name=name) for name in ("fetching", "multiplying", "adding", "summed")

@@ -58,7 +58,7 @@ class ParameterBuffer(wiring.Component):
         for name, part in (("bias", record.bias), ("channels", channel)):
             port, cols = getattr(self, name), machine.cols
             following, moves = Signal(len(self.first) + 1, name=f"next_{name}"), ~port.valid | port.ready
-            # Each column has an SRAM of its own, since one for all would be too slow for the sum that follows.
+            # Each column has an SRAM of its own, since one for all is too slow for the sum that follows.
             srams = [Sram(width=len(part), depth=machine.parameter_tiles) for _ in range(cols)]
             for column, sram in enumerate(srams):
                 m.submodules[f"{name}{column}"] = sram

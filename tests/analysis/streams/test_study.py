@@ -94,9 +94,9 @@ def square_at_gaze(monkeypatch):
     """Replaces the segmentation network with a 20×20 mask around the gaze, and lists each call's gaze."""
     calls = []
 
-    def look(self, frame, index_map, gaze, **_):
+    def look(self, frame, index_map, gaze, timing, **_):
         calls.append(gaze)
-        return SegmentedObject(square(*gaze, frame.shape[:2]).astype(np.float32), "square", 1.0, frame)
+        return SegmentedObject(square(*gaze, frame.shape[:2]).astype(np.float32), "square", 1.0, frame, None)
 
     monkeypatch.setattr(Perception, "segment", look)
     return calls

@@ -7,7 +7,6 @@ from torch.nn import functional as F
 from transformers import Dinov2Config, Dinov2Model
 
 from foveate.configs.errors import InputError
-from foveate.models.gaze import dinov2
 from foveate.models.gaze.dinov2 import gt_vit_from_dinov2
 
 
@@ -44,6 +43,6 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
     def offline(*names):
         raise ConnectionError
 
-    monkeypatch.setattr(dinov2, "hf_hub_download", offline)
+    monkeypatch.setattr("foveate.models.loading.dinov2.hf_hub_download", offline)
     with pytest.raises(InputError, match="facebook/dinov2-small cannot be fetched.*--initial"):
         gt_vit_from_dinov2()

@@ -34,7 +34,7 @@ def test_the_streamed_front_equals_a_brute_force_one(rows, maximise, batch):
         objectives=[Objective(*pair) for pair in zip("abcd", maximise, strict=False)],
     )
     table = pd.DataFrame(rows, columns=list("abcd"), dtype=float).reset_index(names="point")
-    table = table.assign(scheme="solo", bottleneck="mipi", error="")
+    table = table.assign(scheme="solo", bottleneck="mipi", error="", flags="", max_fps=1)
     gathered = RowSummary(sweep)
     for start in range(0, len(rows), batch):
         gathered.add(table[start : start + batch].copy())
