@@ -33,7 +33,7 @@ def clock_enables(netlist: Netlist, cells: Mapping[str, Cell]) -> dict[int, int]
 
 
 def _own_cells(netlist: Netlist, cells: Mapping[str, Cell]) -> Netlist:
-    """The library cells alone, all on the one clock, with a port for each net that something else drives.
+    """The library cells alone, all on the one clock, with a port for each net that leaves or enters them.
 
     OpenSTA gives no power to logic that a black box drives.
     """
@@ -48,7 +48,10 @@ def _own_cells(netlist: Netlist, cells: Mapping[str, Cell]) -> Netlist:
         for pin, (net,) in pins.items():
             (read if pin in cells[kind].inputs else driven).add(net)
     ports = {f"p{net}": [net] for net in sorted(read - driven)}
-    return Netlist(netlist.name, {"clk": clock, **ports}, {}, instances)
+    boxes = [each.pins for each in netlist.instances if each.kind not in cells]
+    shown = {net for pins in (netlist.outputs, *boxes) for nets in pins.values() for net in nets}
+    outputs = {f"p{net}": [net] for net in sorted(shown & driven - {*range(HIGH + 1), *clock})}
+    return Netlist(netlist.name, {"clk": clock, **ports}, outputs, instances)
 
 
 def net_energies(folder: Path, netlist: Netlist, cells: Mapping[str, Cell], supply_v: float) -> NetEnergies:

@@ -174,7 +174,7 @@ class GateSimulator:
         verilator = find_tool("verilator")
         # Verilator's own makefile knows which C++ compiler came with it.
         root = verilator.run(["--getenv", "VERILATOR_ROOT"], self._folder).strip()
-        rule = "gates:\n\t$(CXX) -std=c++17 -O2 -o gates main.cpp\n"
+        rule = "gates:\n\t$(CXX) -std=c++17 -O3 -o gates main.cpp\n"
         (self._folder / "Makefile").write_text(
             f"include {root}/include/verilated.mk\n{rule}", encoding="utf-8"
         )

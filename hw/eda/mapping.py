@@ -9,7 +9,7 @@ from foveate.hw.eda.opensta import LIBERTY_FILE
 from foveate.hw.eda.srams import with_macros
 from foveate.hw.eda.toolchain import find_tool
 
-FOR_AREA = ("strash", "&get -n", "&dch", "&nf -R 10000", "&put", "topo", "buffer -p -N 12")
+FOR_AREA = ("strash", "&get -n", "&dch", "&nf -R 0", "&put", "topo", "buffer -p -N 12")
 FOR_SPEED = ("strash", "dch", "map -G 250", "topo", "buffer -p -N 12", "upsize", "dnsize")
 _CONSTRAINTS_FILE = "abc.constr"
 _LEAST_GATED = 4

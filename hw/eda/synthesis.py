@@ -20,7 +20,7 @@ from foveate.hw.eda.netlist import Netlist
 from foveate.hw.eda.srams import SramMacro, macro_library
 from foveate.hw.eda.toolchain import find_tool
 
-_INPUT_SHARE = 0.05
+_INPUT_SHARE = 0.07
 """The share of the period that a module which is mapped for area leaves for its inputs to arrive."""
 
 

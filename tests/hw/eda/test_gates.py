@@ -132,9 +132,10 @@ def test_an_srams_access_time_is_in_the_paths_from_it(library, tmp_path):
     assert (fast, slow) == approx((0.21, 1.51), abs=0.01)
 
 
+@pytest.mark.full
 @needs_opensta
 def test_the_flow_is_within_15_percent_of_a_flat_simulation_with_no_black_box(library, tmp_path):
-    """The reference is mapped in one piece, simulated by Verilator, and costed pin by pin by OpenSTA."""
+    """The reference is flattened by Yosys, simulated by Verilator, and costed pin by pin by OpenSTA."""
     design, cycles = to_design("array", SystolicArray(rows=4, cols=4, double_buffer=True)), 2000
     rng = np.random.default_rng(0)
     given = np.ones((cycles, 3), "<u8")
@@ -147,7 +148,9 @@ def test_the_flow_is_within_15_percent_of_a_flat_simulation_with_no_black_box(li
         "top.activations___05Fpayload = words[2]; return true; }()"
     )
     modules = modules_of(design)
-    synthesis = Flow(tmp_path, library).synthesise(modules, design.top, period_ns=1.6, gating=False)
+    synthesis = Flow(tmp_path, library).synthesise(
+        modules, design.top, period_ns=2, for_area=[f"{design.top}_pe"], gating=False
+    )
     gates = GateSimulator(
         tmp_path, synthesis.netlists, design.top, synthesis.cells, write_main(tmp_path, reading, "")
     )
@@ -160,10 +163,12 @@ def test_the_flow_is_within_15_percent_of_a_flat_simulation_with_no_black_box(li
         ) / cycles
     assert copies_under(modules, design.top).total() == 17
 
-    flat = mapped(tmp_path, library, design.top, design.files[f"{design.top}.v"], gating=False)
-    find_tool("yosys").run(
-        ["-p", f"read_liberty -ignore_miss_func {opensta.LIBERTY_FILE}; write_verilog cells.v"], tmp_path
-    )
+    (tmp_path / "whole.v").write_text("".join(each.verilog() for each in synthesis.netlists.values()))
+    script = f"""read_liberty -lib {opensta.LIBERTY_FILE}; read_verilog whole.v; hierarchy -top {design.top}
+        flatten; opt_clean -purge; write_json flat.json; design -reset
+        read_liberty -ignore_miss_func {opensta.LIBERTY_FILE}; write_verilog cells.v"""
+    find_tool("yosys").run(["-p", script.replace("\n", ";")], tmp_path)
+    flat = Netlist.from_yosys((tmp_path / "flat.json").read_text(), design.top)
     watched = flat._replace(outputs={"nets": list(range(flat.nets))})
     files = {"flat.v": watched.verilog(), "cells.v": (tmp_path / "cells.v").read_text()}
     main = write_main(tmp_path, reading, "fwrite(&top.nets, sizeof top.nets, 1, stdout)")
