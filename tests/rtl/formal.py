@@ -10,7 +10,7 @@ from foveate.hw.eda.toolchain import find_tool
 from foveate.hw.rtl.library import ports_of
 
 PROPERTIES = Path(__file__).with_name("properties")
-LONGEST_S = 300
+LONGEST_S = 60
 _TO_AIGER = """
     hierarchy -check -top proof; proc; flatten; opt_clean; memory; async2sync; chformal -lower
     setundef -undriven -anyseq; opt -fast -keepdc; techmap; opt -fast -keepdc; dffunmap
