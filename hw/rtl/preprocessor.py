@@ -76,7 +76,7 @@ class Preprocessor(wiring.Component):
             level, depth = [registered(half, f"tree_{depth}_{i}") for i, half in enumerate(halves)], depth + 1
         in_tree = Signal(depth)
         m.d.sync += in_tree.eq(in_tree << 1 | taking)
-        with m.If(in_tree[-1]):
+        with m.If(in_tree[-1] & ~self.decision.valid):
             m.d.sync += decision.difference.eq(decision.difference + level[0])
 
         # The command holds still, and this takes less time than the shortest preview.

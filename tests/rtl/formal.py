@@ -1,4 +1,4 @@
-"""Proving a component's properties for all time, with Yosys and ABC's property-directed reachability."""
+"""Proving a component's properties for all time, by induction or else by property-directed reachability."""
 
 import re
 import tempfile
@@ -10,7 +10,15 @@ from foveate.hw.eda.toolchain import find_tool
 from foveate.hw.rtl.library import ports_of
 
 PROPERTIES = Path(__file__).with_name("properties")
-LONGEST_S = 60
+_ENGINES = (
+    ("bmc3 -F 5", None, "was asserted in frame"),
+    ("ind -F 4 -C 200000", "Networks are equivalent", None),
+    ("dc2; pdr -T 60", "Property proved", "was asserted in frame"),
+)
+"""ABC's commands in the order in which they are tried, with what each says of a proof and of a refutation.
+
+The first is the base case of the second.
+"""
 _TO_AIGER = """
     hierarchy -check -top proof; proc; flatten; opt_clean; memory; async2sync; chformal -lower
     setundef -undriven -anyseq; opt -fast -keepdc; techmap; opt -fast -keepdc; dffunmap
@@ -31,7 +39,7 @@ def _channels(ports):
     ]
 
 
-def _harness(component, top, properties, handshakes):
+def _harness(component, top, properties, handshakes, tied):
     """A module that leaves the component's inputs free, after one cycle of reset.
 
     It assumes that each stream into the component is steady. With `handshakes`, it asserts so of each out.
@@ -41,7 +49,8 @@ def _harness(component, top, properties, handshakes):
     lines += [
         f"wire [{width - 1}:0] {name}{' = $anyseq' * (way == 'i')};" for name, (way, width) in ports.items()
     ]
-    lines.append(f"{top} unit({', '.join(f'.{name}({name})' for name in ('clk', 'rst', *ports))});")
+    joined = (f".{name}({1 if name == tied else name})" for name in ("clk", "rst", *ports))
+    lines.append(f"{top} unit({', '.join(joined)});")
     for valid, ready, payloads in _channels(ports):
         payload, is_input = "{" + ", ".join(payloads) + "}", ports[valid][0] == "i"
         if is_input or handshakes:
@@ -54,22 +63,25 @@ def _harness(component, top, properties, handshakes):
     return "\n".join([*lines, properties, "endmodule\n"])
 
 
-def holds(component, design, properties="", *, handshakes=True, real_srams=False):
-    """Whether the properties hold, in every cycle and from any contents of the registers and SRAMs."""
+def holds(component, design, properties="", *, handshakes=True, real_srams=False, tied=None):
+    """Whether the properties hold, in every cycle and from any contents of the registers and SRAMs.
+
+    The input that `tied` names is stuck at 1 inside the component, as a fault.
+    """
     yosys = find_tool("yosys")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = [file for file in design.write(folder) if real_srams or file != SRAM_FILE]
-        (folder / "proof.v").write_text(_harness(component, design.top, properties, handshakes))
+        (folder / "proof.v").write_text(_harness(component, design.top, properties, handshakes, tied))
         checkers = [PROPERTIES / "checkers.v", *[PROPERTIES / "any_sram.v"] * (not real_srams), "proof.v"]
         reads = [f'read_verilog -formal -sv "{file}"' for file in (*files, *checkers)]
         (folder / "proof.ys").write_text("\n".join([*reads, _TO_AIGER]))
         yosys.run(["-q", "proof.ys"], folder)
-        script = f"read proof.aig; fold; strash; orpos; scleanup; dc2; pdr -T {LONGEST_S}"
-        said = yosys.run(["-c", script], folder, program="yosys-abc")
-    if "Property proved" not in said and "was asserted in frame" not in said:
-        raise RuntimeError(f"ABC came to no verdict:\n{said}")
-    return "Property proved" in said
+        for engine, proof, refutation in _ENGINES:
+            said = yosys.run(["-c", f"read proof.aig; fold; strash; orpos; scleanup; addflop; {engine}"], folder, program="yosys-abc")
+            if found := [words for words in (proof, refutation) if words and words in said]:
+                return found == [proof]
+    raise RuntimeError(f"ABC came to no verdict:\n{said}")
 
 
 def bus_has_no_path_through(design):

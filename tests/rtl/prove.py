@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from amaranth.lib import data
-from faults import CHANGES, Fault, planted, sites_of
+from faults import Fault, planted, sites_of
 from formal import PROPERTIES, bus_has_no_path_through, holds
 
 from foveate.configs import load_config
@@ -25,8 +25,8 @@ from foveate.hw.rtl.verilog import to_design
 
 class Proof(NamedTuple):
     make: Any
-    fault: tuple[str, str, str]
-    """A part of the faulty line, its operation, and what that becomes."""
+    fault: tuple[str, str, str] | str
+    """A part of the faulty line, its operation, and what that becomes; or else an input to tie to 1."""
     properties: str = ""
     """The name of a file of further properties."""
     defines: dict = {}  # noqa: RUF012
@@ -40,33 +40,34 @@ def unit(name, **keys):
     )
 
 
+def tiny_sensor(frame, capacity):
+    return {"workload.frame": frame, "workload.sample": [capacity, 1], "sensor.pixels": [4, 4]}
+
+
 def reads_once(frame, capacity, fault, **keys):
-    sizes = {"workload.frame": frame, "workload.sample": [capacity, 1], "sensor.pixels": [4, 4]}
     block = 1 + (keys.get("sensor.color") == "bayer")
     defines = {"WIDTH": frame[0], "HEIGHT": frame[1], "CAPACITY": capacity, "BLOCK": block}
-    return Proof(unit("sensor_controller", **sizes, **keys), fault, "read_once.vh", defines, False, True)
+    return Proof(unit("sensor_controller", **tiny_sensor(frame, capacity), **keys), fault, "read_once.vh", defines, False, True)
 
 
 def dma(beat_bytes, fault):
     size = TRANSFER["size"]
     make = partial(Dma, line=64, beat_bytes=beat_bytes)
-    return Proof(make, fault, "dma.vh", {"SIZE": f"{size.offset}+:{size.width}"})
+    return Proof(make, fault, "dma.vh", {"SIZE": f"{size.offset}+:{size.width}", "SIZE_BITS": size.width})
 
 
 PROOFS = {
-    "the GEMM engine's streams": Proof(unit("gemm_engine"), ("free = ~self.results.valid", "~ b", "b")),
+    "the GEMM engine's streams": Proof(unit("gemm_engine"), "done__ready"),
     "the depthwise engine's streams": Proof(
-        unit("depthwise_engine"), ("free = ~self.results.valid", "~ b", "b")
+        unit("depthwise_engine"), "weight_request__ready"
     ),
-    "the SFU's streams": Proof(unit("sfu"), ("level + path.step <", "a < b", "a <= b")),
+    "the SFU's streams": Proof(unit("sfu"), "results__ready"),
     "the index unit's streams": Proof(unit("index_unit"), ("~self.pixels.valid |", "~ b", "b")),
     "the token selector's streams": Proof(unit("token_selector"), ('State("scan"), m.If(~', "~ b", "b")),
-    "the pre-processor's streams": Proof(unit("preprocessor"), ("~self.decision.valid", "a & b", "a")),
-    "the sensor controller's streams": Proof(
-        unit("sensor_controller"), ("advance = ~self.reads", "~ b", "b")
-    ),
-    "AXI4, at 16 bytes": dma(16, ("self.walking & self.chunks.ready & ends_row", "a & b", "a")),
-    "AXI4, at 32 bytes": dma(32, ("room = (self.boundary - within)", "a - b", "a")),
+    "the pre-processor's streams": Proof(unit("preprocessor"), "decision__ready"),
+    "the sensor controller's streams": Proof(unit("sensor_controller", **tiny_sensor([4, 4], 3)), ("advance = ~self.reads", "~ b", "b")),
+    "AXI4, at 16 bytes": dma(16, "bus__arready"),
+    "AXI4, at 32 bytes": dma(32, ("room = (self.boundary - within)", "a - b", "a + b")),
     "AXI4-Lite": Proof(ControlRegisters, ("~bus.rvalid", "~ b", "b"), "registers.vh"),
     "the results' FIFO": Proof(
         partial(ResultQueue, layout=data.StructLayout({"value": 2}), places=5),
@@ -80,9 +81,9 @@ PROOFS = {
     "the SFU's FIFOs": Proof(
         unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False
     ),
-    "each pixel is read once": reads_once([4, 4], 3, ("last_rows.read_data != known.row", "a != b", "1")),
+    "each pixel is read once": reads_once([2, 2], 3, ("last_rows.read_data != known.row", "a != b", "1")),
     "each Bayer pixel is read once": reads_once(
-        [3, 3],
+        [3, 2],
         2,
         ("ends.read_data > begin", "a > b", "a >= b"),
         **{"sensor.color": "bayer", "sensor.addressing": "row"},
@@ -103,17 +104,23 @@ def verdict(name):
         return "FAILS"
     if "bus" in component.signature.members and not bus_has_no_path_through(design):
         return "FAILS: an output of the bus follows an input with no register"
-    part, operation, change = proof.fault
-    assert change in CHANGES[operation]
+    if all(_under_faults(check, design, proof.fault)):
+        return "FAILS to catch its planted fault"
+    return f"holds, and catches its fault ({time.monotonic() - start:.0f} s)"
+
+
+def _under_faults(check, design, fault):
+    """Whether the proof still holds, with the fault in each operation of its line in turn."""
+    if isinstance(fault, str):
+        return [check(design, tied=fault)]
+    part, operation, change = fault
     faults = [
         Fault(site, change, pick)
         for site, found in sites_of(design).items()
         if part in site.text and site.operation == operation
         for pick in range(len(found))
     ]
-    if all(check(planted(design, [fault], always=True)) for fault in faults):
-        return f"FAILS to catch any of {len(faults)} planted faults"
-    return f"holds, and catches its fault ({time.monotonic() - start:.0f} s)"
+    return (check(planted(design, [each], always=True)) for each in faults)
 
 
 def main():

@@ -88,7 +88,7 @@ class GemmEngine(wiring.Component):
 
         command, busy, counting = Signal(COMMAND, reset_less=True), Signal(), Signal()
         starting = self.command.valid & self.command.ready
-        m.d.comb += [self.command.ready.eq(~busy), controller.command.eq(command)]
+        m.d.comb += [self.command.ready.eq(~busy & ~self.done.valid), controller.command.eq(command)]
         offered = self.command.payload
         empty = Cat(offered[size] == 0 for size in ("m", "n", "channels", "taps_x", "taps_y")).any()
         m.d.sync += controller.start.eq(starting & ~empty)
@@ -97,7 +97,7 @@ class GemmEngine(wiring.Component):
             m.d.sync += self.done.valid.eq(empty)
         with m.If(array.sums.valid & array.sums.payload.tag.ends_command):
             m.d.sync += counting.eq(0)
-        with m.Elif(counting):
+        with m.Elif(counting & ~self.done.valid):
             m.d.sync += self.done.payload.eq(self.done.payload + 1)
         with m.Elif(array.weights.valid & array.weights.ready):
             m.d.sync += counting.eq(1)
