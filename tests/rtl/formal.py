@@ -78,7 +78,11 @@ def holds(component, design, properties="", *, handshakes=True, real_srams=False
         (folder / "proof.ys").write_text("\n".join([*reads, _TO_AIGER]))
         yosys.run(["-q", "proof.ys"], folder)
         for engine, proof, refutation in _ENGINES:
-            said = yosys.run(["-c", f"read proof.aig; fold; strash; orpos; scleanup; addflop; {engine}"], folder, program="yosys-abc")
+            said = yosys.run(
+                ["-c", f"read proof.aig; fold; strash; orpos; scleanup; addflop; {engine}"],
+                folder,
+                program="yosys-abc",
+            )
             if found := [words for words in (proof, refutation) if words and words in said]:
                 return found == [proof]
     raise RuntimeError(f"ABC came to no verdict:\n{said}")

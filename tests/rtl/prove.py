@@ -47,7 +47,14 @@ def tiny_sensor(frame, capacity):
 def reads_once(frame, capacity, fault, **keys):
     block = 1 + (keys.get("sensor.color") == "bayer")
     defines = {"WIDTH": frame[0], "HEIGHT": frame[1], "CAPACITY": capacity, "BLOCK": block}
-    return Proof(unit("sensor_controller", **tiny_sensor(frame, capacity), **keys), fault, "read_once.vh", defines, False, True)
+    return Proof(
+        unit("sensor_controller", **tiny_sensor(frame, capacity), **keys),
+        fault,
+        "read_once.vh",
+        defines,
+        False,
+        True,
+    )
 
 
 def dma(beat_bytes, fault):
@@ -58,14 +65,14 @@ def dma(beat_bytes, fault):
 
 PROOFS = {
     "the GEMM engine's streams": Proof(unit("gemm_engine"), "done__ready"),
-    "the depthwise engine's streams": Proof(
-        unit("depthwise_engine"), "weight_request__ready"
-    ),
+    "the depthwise engine's streams": Proof(unit("depthwise_engine"), "weight_request__ready"),
     "the SFU's streams": Proof(unit("sfu"), "results__ready"),
     "the index unit's streams": Proof(unit("index_unit"), ("~self.pixels.valid |", "~ b", "b")),
     "the token selector's streams": Proof(unit("token_selector"), ('State("scan"), m.If(~', "~ b", "b")),
     "the pre-processor's streams": Proof(unit("preprocessor"), "decision__ready"),
-    "the sensor controller's streams": Proof(unit("sensor_controller", **tiny_sensor([4, 4], 3)), ("advance = ~self.reads", "~ b", "b")),
+    "the sensor controller's streams": Proof(
+        unit("sensor_controller", **tiny_sensor([4, 4], 3)), ("advance = ~self.reads", "~ b", "b")
+    ),
     "AXI4, at 16 bytes": dma(16, "bus__arready"),
     "AXI4, at 32 bytes": dma(32, ("room = (self.boundary - within)", "a - b", "a + b")),
     "AXI4-Lite": Proof(ControlRegisters, ("~bus.rvalid", "~ b", "b"), "registers.vh"),
