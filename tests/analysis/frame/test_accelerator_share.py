@@ -8,6 +8,7 @@ from foveate.analysis.workload.builder import build_workload, frame_centre
 from foveate.configs import InputError, load_config
 from foveate.formats.storage.cache import DiskCache
 from foveate.hw.cost import measured
+from foveate.sim.core.flags import UNABLE
 from foveate.sim.result import simulate
 from foveate.sim.schemes.catalog import SCHEMES
 
@@ -34,7 +35,32 @@ def sources(result):
     ],
 )
 def test_it_is_measured_only_on_what_was_synthesised(overrides, expected):
-    assert sources(solo(**overrides)) == expected
+    assert sources(solo("realistic", **overrides)) == expected
+
+
+def test_a_faster_clock_costs_a_frame_more_energy():
+    slow, fast, fastest = (solo("realistic", **{"accelerator.clock_mhz": mhz}) for mhz in (300, 600, 900))
+    assert slow["energy_mj"] < fast["energy_mj"] < fastest["energy_mj"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "flagged"),
+    [
+        ("realistic", {}, False),
+        ("realistic", {"accelerator.clock_mhz": 4000}, True),
+        ("realistic", {"accelerator.node_nm": 130}, True),
+        ("realistic", {"accelerator.node_nm": 7, "accelerator.clock_mhz": 1200}, False),
+        ("paper", {}, False),
+        ("paper", {"accelerator.clock_mhz": 4000}, True),
+    ],
+)
+def test_a_clock_that_no_supply_reaches_is_flagged(preset, overrides, flagged):
+    flags = [flag for flag in solo(preset, **overrides)["flags"] if "no supply takes the RTL" in flag]
+    assert len(flags) == flagged and all(UNABLE in flag for flag in flags)
+
+
+def test_the_papers_clock_is_a_published_figure():
+    assert sources(solo()) == ("published", "measured")
 
 
 def test_esnet_takes_fewer_cycles_than_the_first_release():

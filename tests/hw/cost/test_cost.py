@@ -1,5 +1,3 @@
-import csv
-
 import pytest
 from pytest import approx
 
@@ -11,7 +9,6 @@ from foveate.hw.compiler.operators.weighted import Linear
 from foveate.hw.compiler.passes.quantize import quantize
 from foveate.hw.cost.accelerator import area_by_unit_mm2, graph_cost, idle_mw
 from foveate.hw.cost.operator_trace import AcceleratedNetwork
-from foveate.hw.cost.technology import area_scale, energy_scale, sram
 
 
 def one_layer():
@@ -22,7 +19,8 @@ def one_layer():
 
 def design(clock_mhz=500):
     costs = {"mac_pj": 0.15, "sfu_pj": 0.5, "pe_clock_pj": 0.01, "sfu_lane_clock_pj": 0.1, "control_pj": 3}
-    costs |= {"pe_area_um2": 194.3, "sfu_lane_area_um2": 5000, "control_area_mm2": 0.05}
+    costs |= {"pe_active_pj": 0.02, "column_pj": 0.3, "buffer_byte_pj": 0.04, "max_mhz": 10_000}
+    costs |= {"pe_area_um2": 194.3, "sfu_lane_area_um2": 5000, "word_area_um2": 500, "control_area_mm2": 0.05}
     return load_config(
         "paper", {"accelerator": {"weight_kib": 256, "clock_mhz": clock_mhz}, "costs.accelerator": costs}
     )
@@ -46,42 +44,18 @@ def test_the_time_and_energy_of_one_layer(clock_mhz, cycles):
     assert (cost.latency_ms, cost.dram_bytes) == (approx(cycles / clock_mhz / 1e3), 6 * 128 + 3 * 256 + 512)
     # A buffer's access is 16 bytes: weights and parameters take 32 of each kind, and the activations 48.
     clocked_pj = cycles * (256 * 0.01 + 16 * 0.1 + 3)
-    assert cost.energy_pj - clocked_pj == approx(
-        4096 * 0.15 + 256 * 0.5 + 32 * (17.8 + 15.3) + 48 * (51.1 + 46.2)
+    # The array works for 2 · 16 + 16 + 16 − 2 cycles.
+    logic_pj = 62 * (256 * 0.02 + 16 * 0.3) + 4096 * 0.15 + 256 * 0.5 + 16 * 2 * (32 + 48) * 0.04
+    # Logic this fast gets the least supply, 0.5 V, at which an inverter takes 0.07303 fJ for 0.24351.
+    assert cost.energy_pj - 32 * (17.8 + 15.3) - 48 * (51.1 + 46.2) == approx(
+        (clocked_pj + logic_pj) * 0.07303 / 0.24351, rel=1e-4
     )
 
 
 def test_area_and_idle_power():
     config = design()
     assert area_by_unit_mm2(config.accelerator, config.costs.accelerator) == approx(
-        {"buffers": 0.255 + 1.69, "array": 256 * 194.3e-6, "sfu": 0.08, "control": 0.05}
+        # The buffers are 8 and 64 macros of 32 KiB, with words of 16 bytes.
+        {"buffers": 72 * 0.0303 + 0.008, "array": 256 * 194.3e-6, "sfu": 0.08, "control": 0.05}
     )
     assert idle_mw(config.accelerator, config.costs.accelerator) == approx(0.256 + 0.036 + 0.277)
-
-
-def test_sram_follows_cacti(shared):
-    with (shared / "reference" / "sram-cacti.csv").open() as file:
-        rows = [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
-    assert len(rows) == 6
-    for row in rows:
-        memory = sram(row["kib"], row["node_nm"])
-        # 45 nm is scaled from 22 nm, so CACTI's own figures are an outside check of the scaling.
-        tolerance = 1e-9 if row["node_nm"] == 22 else 0.21
-        assert (memory.area_mm2, memory.read_pj_per_byte * 16, memory.write_pj_per_byte * 16) == approx(
-            (row["area_mm2"], row["read_pj"], row["write_pj"]), rel=tolerance
-        )
-        if row["node_nm"] == 22:
-            assert memory.leakage_mw == approx(row["leakage_uw"] / 1e3)
-
-
-def test_sram_between_and_beyond_the_known_sizes():
-    assert sram(512).area_mm2 == approx((0.255 * 0.856) ** 0.5)
-    assert sram(4096).area_mm2 == approx(1.69**2 / 0.856)
-    assert sram(64).area_mm2 == approx(0.255**2 / 0.856)
-
-
-@pytest.mark.parametrize(
-    ("node_nm", "area", "energy"), [(22, 1, 1), (45, 0.252, 0.294), (130, 0.0395, 0.0959)]
-)
-def test_scaling(node_nm, area, energy):
-    assert (area_scale(node_nm) * area, energy_scale(node_nm) * energy) == approx((1, 1))

@@ -183,5 +183,4 @@ def test_the_flow_is_within_15_percent_of_a_flat_simulation_with_no_black_box(li
     ]
     said = opensta.report(tmp_path, [flat], "\n".join([*annotations, "report_power -digits 6"]))
     inside_w, load_w = map(float, re.search(r"^Total +(\S+) +(\S+)", said, re.MULTILINE).groups())
-    print(flow_pj, (inside_w + load_w) * opensta.PERIOD_NS * 1e3)
     assert flow_pj == approx((inside_w + load_w) * opensta.PERIOD_NS * 1e3, rel=0.15)

@@ -29,7 +29,7 @@ TEXTBOOK = (("accelerator.double_buffer", False),)
         pytest.param((3, 6, ()), id="3x6"),
         *(
             pytest.param(case, marks=pytest.mark.full, id=f"{case[0]}x{case[1]}")
-            for case in [(16, 16, ()), (8, 32, BAYER_ROWS), (4, 4, TEXTBOOK), (1, 1, ())]
+            for case in [(16, 16, ()), (8, 32, BAYER_ROWS), (33, 2, ()), (4, 4, TEXTBOOK), (1, 1, ())]
         ),
     ]
 )

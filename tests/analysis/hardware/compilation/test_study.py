@@ -246,6 +246,12 @@ def test_the_default_machine_meets_its_cycle_targets(name, gmacs, most_cycles):
     assert min(layer["stall_cycles"] for layer in result["layers"]) >= 0
 
 
+def test_with_the_dram_to_match_resnet_50_uses_three_quarters_of_a_larger_array():
+    keys = {"accelerator.rows": 32, "accelerator.cols": 32, "dram.gbytes_per_s": 51.2}
+    result = compile_network("torchvision:resnet50", overrides=keys)
+    assert 0.75 <= result["macs"] / (1024 * result["cycles"]) < 1
+
+
 @pytest.mark.full
 @pytest.mark.parametrize(
     "name", ["timm:resnet18.a1_in1k", "timm:mobilenetv3_large_100.ra_in1k", "dinov2_small:network"]
