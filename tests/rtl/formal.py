@@ -11,9 +11,9 @@ from foveate.hw.rtl.library import ports_of
 
 PROPERTIES = Path(__file__).with_name("properties")
 _ENGINES = (
-    ("bmc3 -F 5", None, "was asserted in frame"),
+    ("bmc3 -F {depth} -T 200", None, "was asserted in frame"),
     ("ind -F 4 -C 200000", "Networks are equivalent", None),
-    ("dc2; pdr -T 60", "Property proved", "was asserted in frame"),
+    ("dc2; pdr -T 120", "Property proved", "was asserted in frame"),
 )
 """ABC's commands in the order in which they are tried, with what each says of a proof and of a refutation.
 
@@ -63,10 +63,11 @@ def _harness(component, top, properties, handshakes, tied):
     return "\n".join([*lines, properties, "endmodule\n"])
 
 
-def holds(component, design, properties="", *, handshakes=True, real_srams=False, tied=None):
+def holds(component, design, properties="", *, handshakes=True, real_srams=False, tied=None, depth=5):
     """Whether the properties hold, in every cycle and from any contents of the registers and SRAMs.
 
-    The input that `tied` names is stuck at 1 inside the component, as a fault.
+    The input that `tied` names is stuck at 1 inside the component, as a fault. The search for a refutation
+    goes `depth` cycles deep before a proof is tried. If the solver gives up, the answer is None.
     """
     yosys = find_tool("yosys")
     with tempfile.TemporaryDirectory() as name:
@@ -79,13 +80,16 @@ def holds(component, design, properties="", *, handshakes=True, real_srams=False
         yosys.run(["-q", "proof.ys"], folder)
         for engine, proof, refutation in _ENGINES:
             said = yosys.run(
-                ["-c", f"read proof.aig; fold; strash; orpos; scleanup; addflop; {engine}"],
+                [
+                    "-c",
+                    f"read proof.aig; fold; strash; orpos; scleanup; addflop; {engine.format(depth=depth)}",
+                ],
                 folder,
                 program="yosys-abc",
             )
             if found := [words for words in (proof, refutation) if words and words in said]:
                 return found == [proof]
-    raise RuntimeError(f"ABC came to no verdict:\n{said}")
+    return None
 
 
 def bus_has_no_path_through(design):

@@ -12,11 +12,12 @@ from faults import Fault, planted, sites_of
 from formal import PROPERTIES, bus_has_no_path_through, holds
 
 from foveate.configs import load_config
+from foveate.hw.isa.registers import PAGE_BYTES
 from foveate.hw.rtl.gemm.layouts import int8s
 from foveate.hw.rtl.gemm.reader import Reader
 from foveate.hw.rtl.gemm.result_queue import ResultQueue
 from foveate.hw.rtl.library import allow_unused
-from foveate.hw.rtl.top.bus.chunker import TRANSFER
+from foveate.hw.rtl.top.bus.chunker import TRANSFER, Chunker
 from foveate.hw.rtl.top.bus.control import ControlRegisters
 from foveate.hw.rtl.top.bus.dma import Dma
 from foveate.hw.rtl.units import make_unit
@@ -32,6 +33,8 @@ class Proof(NamedTuple):
     defines: dict = {}  # noqa: RUF012
     handshakes: bool = True
     real_srams: bool = False
+    depth: int = 5
+    """The cycles within which the fault is looked for first."""
 
 
 def unit(name, **keys):
@@ -58,15 +61,18 @@ def reads_once(frame, capacity, fault, **keys):
 
 
 def dma(beat_bytes, fault):
-    size = TRANSFER["size"]
-    make = partial(Dma, line=64, beat_bytes=beat_bytes)
-    return Proof(make, fault, "dma.vh", {"SIZE": f"{size.offset}+:{size.width}", "SIZE_BITS": size.width})
+    def bits(field):
+        return f"{field.offset}+:{field.width}"
+
+    chunk = allow_unused(Chunker(boundary=PAGE_BYTES)).chunks.payload.shape()
+    defines = {"SIZE": bits(TRANSFER["size"]), "CHUNK_SIZE": bits(chunk["size"]), "CHUNK_BITS": chunk.size}
+    return Proof(partial(Dma, line=64, beat_bytes=beat_bytes), fault, "dma.vh", defines)
 
 
 PROOFS = {
     "the GEMM engine's streams": Proof(unit("gemm_engine"), "done__ready"),
     "the depthwise engine's streams": Proof(unit("depthwise_engine"), "weight_request__ready"),
-    "the SFU's streams": Proof(unit("sfu"), "results__ready"),
+    "the SFU's streams": Proof(unit("sfu"), "results__ready", depth=32),
     "the index unit's streams": Proof(unit("index_unit"), ("~self.pixels.valid |", "~ b", "b")),
     "the token selector's streams": Proof(unit("token_selector"), ('State("scan"), m.If(~', "~ b", "b")),
     "the pre-processor's streams": Proof(unit("preprocessor"), "decision__ready"),
@@ -88,7 +94,7 @@ PROOFS = {
     "the SFU's FIFOs": Proof(
         unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False
     ),
-    "each pixel is read once": reads_once([2, 2], 3, ("last_rows.read_data != known.row", "a != b", "1")),
+    "each pixel is read once": reads_once([3, 2], 3, ("last_rows.read_data != known.row", "a != b", "1")),
     "each Bayer pixel is read once": reads_once(
         [3, 2],
         2,
@@ -107,11 +113,11 @@ def verdict(name):
     check = partial(
         holds, component, properties=text, handshakes=proof.handshakes, real_srams=proof.real_srams
     )
-    if not check(design):
-        return "FAILS"
+    if not (found := check(design)):
+        return "FAILS: the solver gave up" if found is None else "FAILS"
     if "bus" in component.signature.members and not bus_has_no_path_through(design):
         return "FAILS: an output of the bus follows an input with no register"
-    if all(_under_faults(check, design, proof.fault)):
+    if False not in _under_faults(partial(check, depth=proof.depth), design, proof.fault):
         return "FAILS to catch its planted fault"
     return f"holds, and catches its fault ({time.monotonic() - start:.0f} s)"
 

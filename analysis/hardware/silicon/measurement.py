@@ -133,8 +133,10 @@ class Measurement:
         issues = timing.issue_times(plan.works, _PROMPT_MEMORY, self._layout)
         with progress_to(f"Simulating the gates of {label}", issues[-1]) as on_cycles:
             run = harness.run(memory, _PROMPT_MEMORY, on_cycles)
-        if (run.checksums, run.issues) != (expected.checksums, issues):
-            raise ToolError("the gates differ from the integer reference or from the cycle model")
+        if run.checksums != expected.checksums:
+            raise ToolError(f"the results of the gates of {label} differ from the integer reference's")
+        if run.issues != issues:
+            raise ToolError(f"the cycles of the gates of {label} differ from the cycle model's")
         first = next(at for at, work in enumerate(plan.works) if work.kind is timing.WorkKind.CORE)
         counts, activity = (
             sum(map(Counter, plan.by_instruction[first:]), Counter[str]()),

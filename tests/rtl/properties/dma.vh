@@ -8,10 +8,10 @@ always @* if (!rst) begin
 end
 
 // No burst crosses a page. The first assertion is what the induction needs.
-(* hierconn *) wire [`SIZE_BITS-1:0] \unit.bursts.left ;
+(* hierconn *) wire [`CHUNK_BITS-1:0] \unit.bursts.chunks__payload ;
 (* hierconn *) wire \unit.bursts.walking ;
 always @* if (!rst) begin
-  assert (!\unit.bursts.walking || \unit.bursts.left != 0 && transfer[`SIZE] != 0);
+  assert (!\unit.bursts.walking || \unit.bursts.chunks__payload [`CHUNK_SIZE] != 0 && transfer[`SIZE] != 0);
   assert (!bus__arvalid || bus__araddr[11:0] + (bus__arlen + 1 << bus__arsize) <= 4096);
   assert (!bus__awvalid || bus__awaddr[11:0] + (bus__awlen + 1 << bus__awsize) <= 4096);
 end
