@@ -178,7 +178,7 @@ class GateSimulator:
         (self._folder / "Makefile").write_text(
             f"include {root}/include/verilated.mk\n{rule}", encoding="utf-8"
         )
-        verilator.run(["-s", "gates"], self._folder, program="make")
+        verilator.run(["-s", "--always-make", "gates"], self._folder, program="make")
         return self._folder / "gates"
 
     def activity(self) -> Activity:

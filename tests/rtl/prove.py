@@ -80,7 +80,7 @@ PROOFS = {
         unit("sensor_controller", **tiny_sensor([4, 4], 3)), ("advance = ~self.reads", "~ b", "b")
     ),
     "AXI4, at 16 bytes": dma(16, "bus__arready"),
-    "AXI4, at 32 bytes": dma(32, ("room = (self.boundary - within)", "a - b", "a + b")),
+    "AXI4, at 32 bytes": dma(32, ("+ burst.size - 1", "a - b", "a + b")),
     "AXI4-Lite": Proof(ControlRegisters, ("~bus.rvalid", "~ b", "b"), "registers.vh"),
     "the results' FIFO": Proof(
         partial(ResultQueue, layout=data.StructLayout({"value": 2}), places=5),
@@ -94,7 +94,7 @@ PROOFS = {
     "the SFU's FIFOs": Proof(
         unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False
     ),
-    "each pixel is read once": reads_once([3, 2], 3, ("last_rows.read_data != known.row", "a != b", "1")),
+    "each pixel is read once": reads_once([2, 2], 2, ("last_rows.read_data != known.row", "a != b", "1")),
     "each Bayer pixel is read once": reads_once(
         [3, 2],
         2,

@@ -107,6 +107,17 @@ def test_the_toggles_of_a_known_signal_of_200_bits_are_exact(library, tmp_path):
     assert (activity.cycles, highs[HIGH], highs[enable]) == (600, 600, 400)
 
 
+def test_a_second_design_in_a_folder_is_the_one_that_runs(library, tmp_path):
+    for size in (1, 12):
+        bits = f"[{8 * size - 1}:0]"
+        text = f"module t(input clk, input {bits} a, output {bits} y); assign y = ~a; endmodule"
+        netlist = mapped(tmp_path, library, "t", text, gating=False)
+        main = write_main(tmp_path, f"fread(&top.a, {size}, 1, stdin)", f"fwrite(&top.y, {size}, 1, stdout)")
+        gates = GateSimulator(tmp_path, {"t": netlist}, "t", cells_of(library, netlist), main)
+        given = np.arange(24, dtype=np.uint8)
+        assert np.array_equal(output_of(gates.program, given), ~given)
+
+
 @needs_opensta
 def test_logic_behind_a_black_box_takes_the_energy_that_it_takes_behind_a_port(library, shared, tmp_path):
     flow = Flow(tmp_path, library)
