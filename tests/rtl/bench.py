@@ -37,6 +37,8 @@ from foveate.hw.rtl.units import make_unit
 PACING = (("idle", "stall"), [(0, 0), (0.4, 0), (0, 0.6), (0.3, 0.3)])
 PATIENCE = 20_000
 """Cycles in which nothing moves before the unit counts as hung."""
+LONGEST_WAIT = 100_000
+"""Cycles after which a unit that keeps moving counts as having run away."""
 
 
 @cache
@@ -146,8 +148,9 @@ class Bench:
         return [port.unpack(port.queue.popleft()) for _ in range(count)]
 
     async def until(self, condition, patience=PATIENCE):
-        self._moved = self.cycle
+        self._moved = start = self.cycle
         while not condition():
+            assert self.cycle - start < LONGEST_WAIT, f"ran away, with outputs: {self._left(self._outputs)}"
             assert self.cycle - self._moved < patience, f"hung, with inputs left: {self._left(self._inputs)}"
             await self.step()
 

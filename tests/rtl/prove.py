@@ -98,7 +98,7 @@ PROOFS = {
     "each Bayer pixel is read once": reads_once(
         [3, 2],
         2,
-        ("ends.read_data > begin", "a > b", "a >= b"),
+        ("start = Mux(block == side", "a == b", "0"),
         **{"sensor.color": "bayer", "sensor.addressing": "row"},
     ),
 }
