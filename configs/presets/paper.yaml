@@ -170,20 +170,20 @@ costs:                         # logic at 22 nm; the sensor's is scaled to its o
     lane_idle_mw_per_gbps: 0.3
     uplink_pj_per_bit: 30
   accelerator:                 # at 0.9 V, from hw/cost/synthesis.json, but for the idle power
-    max_mhz: 900               # the clock that the RTL meets
-    pe_clock_pj: 0.2057        # in every cycle: the clock gates and the ungated registers, for each PE
-    sfu_lane_clock_pj: 3.029   # likewise, for each column, in all other units
-    control_pj: 82.69          # in every cycle, whatever the array's size
-    pe_active_pj: 0.1          # in each cycle in which the array works: the gated clocks, for each PE
-    column_pj: 1               # likewise, the accumulators and the tile controller, for each column
-    mac_pj: 0.7539             # data moving in the array
-    depthwise_mac_pj: 1        # all the work of the depthwise engine
-    sfu_pj: 11.61              # for each element and pass
-    buffer_byte_pj: 1          # the logic around the buffers, for each byte read or written
-    pe_area_um2: 190.1         # with its share of the skew registers
-    sfu_lane_area_um2: 9979    # with that column's share of all other units
-    word_area_um2: 1           # the buffers' logic and the DMA, for each byte of a buffer's word
-    control_area_mm2: 0.144    # all other logic and small SRAMs
+    max_mhz: 925               # the clock that the RTL meets
+    pe_clock_pj: 0.02607       # in every cycle: the clock gates and the ungated registers, for each PE
+    sfu_lane_clock_pj: 0.03448 # likewise, for each column, in all other units
+    control_pj: 10.62          # in every cycle, whatever the array's size
+    pe_active_pj: 0.1012       # in each cycle in which the array works: the gated clocks, for each PE
+    column_pj: 2.411           # likewise, the accumulators and the tile controller, for each column
+    mac_pj: 0.3536             # data moving in the array
+    depthwise_mac_pj: 1.219    # all the work of the depthwise engine
+    sfu_pj: 9.614              # for each element and pass
+    buffer_byte_pj: 0.1626     # the logic around the buffers, for each byte read or written
+    pe_area_um2: 199.9         # with its share of the skew registers
+    sfu_lane_area_um2: 10550   # with that column's share of all other units
+    word_area_um2: 1244        # the buffers' logic and the DMA, for each byte of a buffer's word
+    control_area_mm2: 0.08023  # all other logic and small SRAMs
     pe_idle_uw_per_ghz: 2
 
 # Every constant's source. A config that changes a constant and gives no source makes it `assumed`.

@@ -1,4 +1,4 @@
-"""The hash by which a synthesis result names its hardware. As a program, it prints the `paper` preset's."""
+"""The hash by which a synthesis result names its hardware. As a program, it prints the default design's."""
 
 import hashlib
 
@@ -13,4 +13,4 @@ def verilog_hash(design: VerilogDesign) -> str:
 
 
 if __name__ == "__main__":
-    print(verilog_hash(to_design("accelerator", make_unit("accelerator", load_config("paper")))))
+    print(verilog_hash(to_design("accelerator", make_unit("accelerator", load_config("realistic")))))

@@ -86,6 +86,14 @@ async def the_sums_wait_for_a_late_bias(dut):
 
 
 @cocotb.test()
+async def results_of_consecutive_cycles_wait_their_turn(dut):
+    engine = await Depthwise.start(dut, stall=0.6)
+    engine.filter((12, 2), engine.bench.lanes, (1, 1))
+    await engine.check()
+    await engine.bench.finish()
+
+
+@cocotb.test()
 async def the_largest_sum_fits(dut):
     engine = await Depthwise.start(dut)
     engine.filter((9, 8), 2, (8, MAX_DEPTHWISE_TAPS // 8), fill=-128)
