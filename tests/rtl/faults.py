@@ -38,7 +38,7 @@ CHANGES = {
     "& b": ("| b",),
 }
 """What each operation may become. Yosys writes `x == 0` as `! x`, and `b` of a `Mux` is both its branches."""
-_CHOOSER = '  reg [15:0] fault;\n  initial if (!$value$plusargs("fault=%d", fault)) fault = 0;\n'
+_CHOOSER = '  reg [15:0] planted;\n  initial if (!$value$plusargs("fault=%d", planted)) planted = 0;\n'
 
 
 class Site(NamedTuple):
@@ -102,7 +102,7 @@ def planted(design, faults, *, always=False, without=()):
                 f"{target}{wrong};"
                 if always
                 else f"  wire {width}wrong{number} = {wrong}, right{number} = {right};\n"
-                f"{target}fault == {number} ? wrong{number} : right{number};"
+                f"{target}planted == {number} ? wrong{number} : right{number};"
             )
     text = design.files[name]
     for (start, end), edit in sorted(edits.items(), reverse=True):
