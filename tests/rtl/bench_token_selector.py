@@ -14,9 +14,8 @@ def send(bench, attention, threshold):
 async def expect(bench, attention, threshold):
     kept = surviving(importance(attention), threshold).tolist()
     assert await bench.receive("count", 1) == [len(kept)]
-    assert await bench.receive("survivors", len(kept)) == [
-        {"source": s, "target": t} for t, s in enumerate(kept)
-    ]
+    # The count comes only once the last survivor has been taken.
+    assert bench.take("survivors") == [{"source": s, "target": t} for t, s in enumerate(kept)]
 
 
 @cocotb.test()
