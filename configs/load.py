@@ -9,6 +9,7 @@ from typing import Any
 from foveate.configs.draft import Draft
 from foveate.configs.errors import InputError
 from foveate.configs.lookup import PRESETS, check_format, find_yaml
+from foveate.configs.migration import migration_of
 from foveate.configs.schema import CONFIG_FORMAT, Config
 from foveate.configs.yaml_reader import Located, parse_yaml, read_yaml_mapping
 
@@ -39,6 +40,7 @@ def draft_of_document(document: Located, path: Path, children: tuple[Path, ...] 
     if len(chain) > _MAX_EXTENDS:
         raise InputError(f"{where}: extends is past the limit of {_MAX_EXTENDS} files")
     draft = _draft_of_file(parent, chain).with_layer(document, str(path), path.parent)
+    draft = draft.with_layer(migration_of(document), str(path))
     return replace(draft, files=(*draft.files, path))
 
 

@@ -65,7 +65,7 @@ sensor:
     type: single-slope         # or sar
     conversion_us: 12.08       # at 8 bits
   accelerator:                 # built only if a network is placed on this sensor; the keys are `accelerator`'s
-    {rows: 16, cols: 16, clock_mhz: 500, double_buffer: true, weight_kib: 256, activation_kib: 1024}
+    {rows: 16, cols: 16, clock_mhz: 450, double_buffer: true, weight_kib: 256, activation_kib: 1024}
   noise:
     white_e_per_ms: 1000       # electrons that a white pixel of 3 µm collects
     full_well_e: 10000

@@ -112,7 +112,11 @@ def _speeds(node_nm: float) -> list[tuple[float, float]]:
     least = max(node.least_v for node in nodes)
     most = min(_MOST_OVERDRIVE * _usual_supply_v(node_nm), *(node.most_v for node in nodes))
     supplies = np.arange(least, most + _SUPPLY_STEP_V / 2, _SUPPLY_STEP_V).round(3).tolist()
-    return [(volts, 1 / delay_scale(node_nm, volts)) for volts in supplies]
+    speeds = [(volts, 1 / delay_scale(node_nm, volts)) for volts in supplies]
+    # The cubic of 32 nm has a dip, but no supply under the usual one is really faster than that.
+    usual_v = _usual_supply_v(node_nm)
+    usual = 1 / delay_scale(node_nm, usual_v)
+    return [(volts, min(speed, usual) if volts < usual_v else speed) for volts, speed in speeds]
 
 
 @lru_cache(maxsize=1024)

@@ -27,7 +27,7 @@ _MAX_WAITING_SHARE = 0.1
 _MOST_UNFLAGGED_COLUMNS = 32
 _DRAM_KEYS = ("dram.gbytes_per_s", "dram.latency_ns")
 _ENERGY_KEYS = tuple(
-    f"costs.accelerator.{name}" for name in AcceleratorCosts.model_fields if name.endswith("_pj")
+    f"costs.accelerator.{name}" for name in AcceleratorCosts.model_fields if name.endswith(("_pj", "_mhz"))
 )
 
 
@@ -72,9 +72,9 @@ def clock_flag(key: str, array: AcceleratorConfig, costs: AcceleratorCosts, node
 
 
 def accelerator_flag(config: Config) -> str | None:
-    """The flag on an accelerator that is past the RTL's limits. A published clock is taken on trust."""
+    """The flag on an accelerator that is past the RTL's limits. At 22 nm, a published clock is trusted."""
     array, limit = config.accelerator, Machine.of(config.accelerator).rtl_limit()
-    trusted = config.sources["accelerator.clock_mhz"].kind == "published"
+    trusted = config.sources["accelerator.clock_mhz"].kind == "published" and array.node_nm == NODE_NM
     too_fast = None if trusted else clock_flag("accelerator", array, config.costs.accelerator, array.node_nm)
     return joined_flags(too_fast, limit and f"Only the cycle model has this accelerator: {limit}")
 

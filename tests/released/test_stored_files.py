@@ -87,6 +87,16 @@ def test_a_run_opens_and_its_config_loads(folder, tmp_path):
         assert_holds(load_config(source), result["config"])
 
 
+def test_a_stored_configs_accelerator_is_counted_once_and_is_no_longer_called_measured():
+    result = stored("run/result.json")
+    then, today = result["schemes"]["solo"], run(config=result["config"], schemes=["solo"])["schemes"]["solo"]
+    esnet = today["stages"]["esnet"]
+    # The compiled program is 4% shorter than the release's, and gets a slightly lower supply.
+    assert 0.9 < esnet["energy_mj"] / then["stages"]["esnet"]["energy_mj"] <= 1
+    assert (esnet["latency_source"], esnet["energy_source"]) == ("published", "assumed")
+    assert "no supply" not in str(today["flags"])
+
+
 def test_a_run_compares_with_one_that_has_newer_keys():
     early = stored("early-run/result.json")
     assert "stream" not in early["config"]

@@ -253,6 +253,21 @@ async def every_bank_serves_every_port(dut):
 
 
 @cocotb.test()
+async def a_read_that_ends_with_a_bank_leaves_the_next_one_free(dut):
+    chip = await Chip.start(dut)
+    bank = chip.machine.activations.bank
+    operands = Operands(Extent(1, 4), Operand(bank - 4), Operand(bank), Operand(2 * bank))
+    await chip.check(
+        [
+            isa.Load(Extent(1, 8), DATA, 0, bank - 4, 0),
+            isa.Vector(operands, isa.PointwiseArguments(combine=Combine.ADD)),
+            isa.Store(Extent(1, 4), RESULTS, 0, 2 * bank, 0),
+            isa.End(),
+        ]
+    )
+
+
+@cocotb.test()
 async def a_bad_opcode(dut):
     chip = await Chip.start(dut, 0.2)
     for first_byte in (0, len(isa.OPCODES) + 1, 0xFF):
@@ -284,6 +299,33 @@ async def a_bad_address(dut):
     assert chip.ram.read(BASE + SIZE, len(beyond)) == beyond
     endless = np.frombuffer(isa.encode(isa.SetTokens(1)) * (PAGE_BYTES // isa.INSTRUCTION_BYTES), np.uint8)
     await chip.fails(Status.BAD_ADDRESS, at=PAGE_BYTES // isa.INSTRUCTION_BYTES, memory=endless)
+
+
+@cocotb.test()
+async def a_write_past_a_buffers_end_is_not_made(dut):
+    chip = await Chip.start(dut)
+    end, weights_end = chip.machine.activations.capacity, chip.machine.weights.capacity
+    product = Operands(Extent(1, 4), Operand(0), target=Operand(64, type=Type.INT32))
+    reading = [
+        isa.Load(Extent(1, 64), DATA, 0, 0, 0),
+        isa.Gemm(product, isa.PointwiseArguments(), 1, weights_end - 12, 0),
+        isa.Store(Extent(1, 16), RESULTS, 0, 64, 0),
+        isa.Store(Extent(1, 3), RESULTS + 16, 0, end - 3, 0),
+        isa.End(),
+    ]
+    memory = image_of(reading, chip.rng)
+    memory[DATA] = 1
+    assert await chip.run(memory) is Status.DONE
+    before = chip.memory
+    for instruction in (
+        isa.Load(Extent(1, 16), DATA, 0, end - 15, 0),
+        isa.Load(Extent(1, 16), DATA, 0, weights_end - 15, 0, Buffer.WEIGHTS),
+        isa.Vector(Operands(Extent(1, 4), Operand(0), target=Operand(end - 3)), isa.PointwiseArguments()),
+    ):
+        await chip.fails(Status.BAD_ADDRESS, instruction)
+    await chip.fails(Status.BAD_ADDRESS, reading[1]._replace(weights=weights_end))
+    assert await chip.run(memory) is Status.DONE
+    assert np.array_equal(chip.memory, before)
 
 
 @cocotb.test()
@@ -326,6 +368,11 @@ async def operands_that_a_unit_refuses_or_that_share_a_bank(dut):
 async def nothing_hangs(dut):
     chip = await Chip.start(dut)
     await chip.host.write_dword(Register.WATCHDOG, 200)
+    # A long transfer is progress, and so is a long operator, each on its own.
+    work = isa.Vector(
+        Operands(Extent(400, 4), target=Operand(chip.machine.activations.bank)), isa.PointwiseArguments()
+    )
+    await chip.check([isa.Load(Extent(1, 6000), DATA, 0, 0, 0), work, isa.End()])
     await chip.fails(Status.TIMEOUT, isa.Select(Operands(Extent(1, 9), target=Operand(type=Type.INT16))))
     for channel, at in ((chip.ram.read_if.ar_channel, 0), (chip.ram.write_if.aw_channel, 1)):
         channel.pause = True
@@ -343,6 +390,10 @@ async def the_registers_and_a_reset_in_mid_flight(dut):
     ]
     await host.write(Register.WATCHDOG + 1, b"\x12")
     assert await host.read_dword(Register.WATCHDOG) == DEFAULT_WATCHDOG + 0x1200
+    for value in (0xFFFF_F000, 0x1234_5000):
+        await host.write_dword(Register.BASE, value)
+    await host.write(Register.BASE + 3, b"\x08")
+    assert await host.read_dword(Register.BASE) == 0x0834_5000
     assert (await host.read(0xF0, 4)).resp == (await host.write(Register.CYCLES, word)).resp == AxiResp.SLVERR
     await chip.begin(image_of([isa.Load(Extent(1, 9000), DATA, 0, 0, 0), isa.End()], chip.rng))
     for register in (Register.START, Register.BASE, Register.PAGES):

@@ -56,7 +56,7 @@ class Fault(NamedTuple):
     """Which of the site's operations is changed, modulo their number."""
 
     def __str__(self):
-        return f"{self.site.file}: {self.site.text} [{self.site.operation} → {self.change}]"
+        return f"{self.site.file}: {self.site.text} [{self.site.operation} → {self.change}, pick {self.pick}]"
 
 
 def sites_of(design, *, without=()):

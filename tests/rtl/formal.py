@@ -11,7 +11,7 @@ from foveate.hw.rtl.library import ports_of
 
 PROPERTIES = Path(__file__).with_name("properties")
 _ENGINES = (
-    ("bmc3 -F {depth} -T 200", None, "was asserted in frame"),
+    ("bmc3 -F {depth}", None, "was asserted in frame"),
     ("ind -F 4 -C 200000", "Networks are equivalent", None),
     ("dc2; pdr -T 120", "Property proved", "was asserted in frame"),
 )
@@ -92,10 +92,13 @@ def holds(component, design, properties="", *, handshakes=True, real_srams=False
     return None
 
 
-def bus_has_no_path_through(design):
-    """Whether a register lies on every path from the AXI bus's inputs to its outputs, as AMBA demands."""
+def bus_has_no_path_through(design, *, registers=True):
+    """Whether a register lies on every path from the AXI bus's inputs to its outputs, as AMBA demands.
+
+    Without `registers`, each of them is taken as a wire, as a fault.
+    """
     with tempfile.TemporaryDirectory() as name:
         files = " ".join(design.write(Path(name)))
-        cone = "select -count i:bus__* %co*:-$dff o:bus__* %i"
+        cone = f"select -count i:bus__* %co*{':-$dff' * registers} o:bus__* %i"
         said = find_tool("yosys").run(["-p", f"read_verilog {files}; proc; flatten; {cone}"], Path(name))
     return "\n0 objects." in said

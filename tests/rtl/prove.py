@@ -117,6 +117,8 @@ def verdict(name):
         return "FAILS: the solver gave up" if found is None else "FAILS"
     if "bus" in component.signature.members and not bus_has_no_path_through(design):
         return "FAILS: an output of the bus follows an input with no register"
+    if "bus" in component.signature.members and bus_has_no_path_through(design, registers=False):
+        return "FAILS to see a path through the bus once its registers are gone"
     if False not in _under_faults(partial(check, depth=proof.depth), design, proof.fault):
         return "FAILS to catch its planted fault"
     return f"holds, and catches its fault ({time.monotonic() - start:.0f} s)"

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from foveate.analysis.hardware.silicon.measurement import Measurement, Process
 
 KIND = "hw-synth"
-FORMAT = 1
+FORMAT = 2
 NODES_NM = 22, 130
 
 

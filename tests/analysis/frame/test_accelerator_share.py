@@ -28,6 +28,7 @@ def sources(result):
         ({}, ("measured", "measured")),
         ({"workload.gt_vit.depth": 4, "workload.sample": [64, 64]}, ("measured", "measured")),
         ({"costs.accelerator.mac_pj": 0.1}, ("measured", "assumed")),
+        ({"costs.accelerator.max_mhz": 5000}, ("measured", "assumed")),
         ({"accelerator.rows": 32}, ("assumed", "assumed")),
         ({"accelerator.activation_kib": 1024}, ("assumed", "assumed")),
         ({"accelerator.clock_mhz": 2000}, ("assumed", "assumed")),
@@ -51,6 +52,7 @@ def test_a_faster_clock_costs_a_frame_more_energy():
         ("realistic", {"accelerator.node_nm": 130}, True),
         ("realistic", {"accelerator.node_nm": 7, "accelerator.clock_mhz": 1200}, False),
         ("paper", {}, False),
+        ("paper", {"accelerator.node_nm": 130}, True),
         ("paper", {"accelerator.clock_mhz": 4000}, True),
     ],
 )

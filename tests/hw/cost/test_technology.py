@@ -67,3 +67,8 @@ def test_a_clock_gets_the_lowest_supply_that_meets_it(node_nm, share):
     assert 900 / delay_scale(node_nm, volts) >= clock_mhz - 1e-9
     is_least = volts == supply_for(1, node_nm, 900).volts
     assert is_least or 900 / delay_scale(node_nm, volts - 0.005) < clock_mhz
+
+
+def test_no_older_node_is_faster():
+    tops = [supply_for(1, node_nm, 900).top_mhz for node_nm in (22, 28, 32, 45, 65, 90, 130)]
+    assert tops == sorted(tops, reverse=True) and tops[0] == approx(900)
