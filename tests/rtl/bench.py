@@ -98,6 +98,8 @@ class Bench:
         self.lanes = self.config.accelerator.cols
         self.rng = np.random.default_rng(random.getrandbits(64))
         self.cycle, self.each_cycle = 0, []
+        self.stalls = {}
+        """The outputs that are refused with a probability of their own."""
         self._inputs, self._outputs = {}, {}
         for name, member in self.unit.signature.members.items():
             signature = member.signature if member.is_signature else None
@@ -179,8 +181,8 @@ class Bench:
                         port.payload.value = random.getrandbits(port.width)
                     if offer != port.level:
                         port.valid.value = port.level = offer
-            for port in self._outputs.values():
-                accept = port.ready is None or chance() >= self.stall
+            for name, port in self._outputs.items():
+                accept = port.ready is None or chance() >= self.stalls.get(name, self.stall)
                 if accept != port.level:
                     port.level = accept
                     if port.ready is not None:

@@ -13,7 +13,7 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam, AxiResp
 from oracle.frame import run_frame
-from programs import DATA, RESULTS, SIZE, SMALL, RawProgram, image_of, random_esnet
+from programs import DATA, PARAMETERS, RESULTS, SIZE, SMALL, RawProgram, image_of, random_esnet
 from random_graphs import covering_networks
 
 from foveate.configs import load_config
@@ -21,7 +21,7 @@ from foveate.hw.compiler.graph.evaluation import evaluate
 from foveate.hw.cost import timing
 from foveate.hw.cost.programs import compile_graph
 from foveate.hw.isa import instructions as isa
-from foveate.hw.isa.instructions import Buffer, Extent, Operand, Operands, Type, VectorOp
+from foveate.hw.isa.instructions import Buffer, Extent, Operand, Operands, ScaleSource, Type, VectorOp
 from foveate.hw.isa.machine import Machine, MemoryTiming
 from foveate.hw.isa.numbers import Combine
 from foveate.hw.isa.registers import DEFAULT_WATCHDOG, PAGE_BYTES, Register, Status
@@ -47,7 +47,7 @@ def pauses(share):
 
 class Chip:
     def __init__(self, dut, stall):
-        self.dut, self.stall, self.reads = dut, stall, []
+        self.dut, self.stall, self.reads, self.issues = dut, stall, [], []
         self.config = load_config("paper", json.loads(os.environ["BENCH_OVERRIDES"]))
         self.machine, self.layout = Machine.of(self.config.accelerator), SensorLayout.from_config(self.config)
         self.rng = np.random.default_rng(random.getrandbits(64))
@@ -68,7 +68,13 @@ class Chip:
         await ClockCycles(dut.clk, 2)
         dut.rst.value = 0
         cocotb.start_soon(chip.take_reads())
+        cocotb.start_soon(chip.note_issues())
         return chip
+
+    async def note_issues(self):
+        while True:
+            await RisingEdge(self.dut.trace_issued)
+            self.issues.append(round(get_sim_time("ns") / PERIOD_NS))
 
     async def take_reads(self):
         dut, shape = self.dut, make_unit("accelerator", self.config).reads.payload.shape()
@@ -82,6 +88,7 @@ class Chip:
 
     async def begin(self, memory):
         self.ram.write(BASE, memory.tobytes())
+        self.issues = []
         self.reads, self.size, self.began_ns = [], len(memory), get_sim_time("ns")
         for register, value in (
             (Register.BASE, BASE),
@@ -111,7 +118,15 @@ class Chip:
         assert await self.run(memory) is Status.DONE
         expected = execute(instructions, memory, self.machine, self.layout)
         assert np.array_equal(self.memory, expected.memory)
-        counts = timing.plan(instructions, self.machine, expected.decisions).counts
+        plan = timing.plan(instructions, self.machine, expected.decisions)
+        counts = plan.counts
+        if not self.stall:
+            # The model's memory is another, so only the operators that outlast any fetch are compared.
+            quick, slow = (
+                np.diff(timing.issue_times(plan.works, MemoryTiming(latency, 1024), self.layout))
+                for latency in (0, 12)
+            )
+            assert np.diff(self.issues)[quick == slow].tolist() == quick[quick == slow].tolist()
         assert await self.host.read_dword(Register.ARRAY_CYCLES) == counts["array_cycles"]
         assert await self.host.read_dword(Register.MEMORY_BEATS) == counts["memory_beats"]
 
@@ -172,6 +187,26 @@ async def random_graphs_over_every_operator(dut):
         found = program.named(chip.memory)
         for name, expected in evaluate(network.integer, network.inputs).items():
             assert np.array_equal(found[name][: len(expected)], expected), name
+
+
+@cocotb.test()
+async def a_selection_takes_the_models_cycles(dut):
+    chip, tokens = await Chip.start(dut), 24
+    bank = chip.machine.activations.bank
+    scores = Operands(
+        Extent(tokens, tokens), Operand(0, 2 * tokens, Type.INT16), target=Operand(bank, tokens)
+    )
+    await chip.check(
+        [
+            isa.Load(Extent(1, 2 * tokens**2), DATA, 0, 0, 0),
+            isa.SetTokens(tokens),
+            isa.StartTokenScores(1, 0),
+            isa.Vector(scores, isa.PointwiseArguments(), VectorOp.SOFTMAX, scored=True),
+            isa.Select(Operands(Extent(1, tokens + 1), target=Operand(bank, 0, Type.INT16))),
+            isa.Store(Extent(1, 2 * tokens + 2), RESULTS, 0, bank, 0),
+            isa.End(),
+        ]
+    )
 
 
 @cocotb.test()
@@ -326,6 +361,31 @@ async def a_write_past_a_buffers_end_is_not_made(dut):
     await chip.fails(Status.BAD_ADDRESS, reading[1]._replace(weights=weights_end))
     assert await chip.run(memory) is Status.DONE
     assert np.array_equal(chip.memory, before)
+
+
+@cocotb.test()
+async def a_refused_record_changes_no_columns_parameters(dut):
+    chip = await Chip.start(dut)
+    cols, finish = chip.machine.cols, isa.PointwiseArguments(ScaleSource.CHANNEL, channel_gain=True)
+    product = Operands(Extent(8, cols), Operand(0, 1), target=Operand(64, 2 * cols, Type.INT16))
+    reading = [
+        isa.Load(Extent(1, 16 * cols), PARAMETERS, 0, 0, 0, Buffer.PARAMETERS),
+        isa.Load(Extent(1, 8), DATA, 0, 0, 0),
+        isa.Load(Extent(1, 64), DATA, 0, 0, 0, Buffer.WEIGHTS),
+        isa.Gemm(product, finish, 1, 0, 0, has_bias=True),
+        isa.Store(Extent(1, 16 * cols), RESULTS, 0, 64, 0),
+        isa.End(),
+    ]
+    memory = image_of(reading, chip.rng)
+    memory[PARAMETERS:DATA].view(isa.PARAMETER)[["scale_shift", "gain_shift"]] = 15, 15
+    assert await chip.run(memory) is Status.DONE
+    before = chip.memory[RESULTS:]
+    for column in range(cols):
+        misplaced = isa.Load(Extent(1, 16), DATA, 0, 16 * column + 8, 0, Buffer.PARAMETERS)
+        assert await chip.run(image_of([misplaced, isa.End()], chip.rng)) is Status.BAD_ADDRESS
+    memory[: isa.INSTRUCTION_BYTES] = np.frombuffer(isa.encode(isa.SetTokens(0)), np.uint8)
+    assert await chip.run(memory) is Status.DONE
+    assert np.array_equal(chip.memory[RESULTS:], before)
 
 
 @cocotb.test()

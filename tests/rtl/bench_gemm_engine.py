@@ -139,6 +139,16 @@ async def convolutions(dut, idle, stall):
 
 
 @cocotb.test()
+async def tiles_of_one_row_while_both_buffers_are_slow(dut):
+    engine = await Engine.start(dut, stall=0.5)
+    rows = engine.array.rows
+    engine.bench.stalls["activation_request"] = 1 - 0.5 / max(rows, 2)
+    engine.multiply(engine.random(1, 40 * rows), engine.random(40 * rows, 1))
+    await engine.check()
+    await engine.bench.finish()
+
+
+@cocotb.test()
 async def the_largest_sums(dut):
     engine = await Engine.start(dut)
     for a, b in ((-128, -128), (127, -128)):

@@ -58,7 +58,7 @@ def _with_gaze_error(error_deg: float, view_deg: float, seed: int, photo: Evalua
 
 def _refuse_with_design(**given: object) -> None:
     keys = {
-        "sampling": "workload.sampler",
+        "sampling": "schemes",
         "int8": "placement.segmentation",
         "gaze_weights": "workload.gaze_error_deg",
     }
