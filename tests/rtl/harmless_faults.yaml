@@ -24,3 +24,6 @@
 ? 'top/buffer.py: m.d.comb += place.used.eq((way - first)[: len(first)].shift_left(word_bits) < reach) [a < b
   → a <= b, pick 2357786238]'
 : A result claims one more SRAM of its own bank, with no byte enabled. No load may use that bank meanwhile.
+? 'top/sequencer.py: | ((is_transfer | is_a(instruction, *isa.SIZED)) & ((rows == 0) | (columns == 0))) [a | b
+  → b, pick 418884334]'
+: This copy drives only combinational signals, and the branch of a transfer, which it then takes, sets none.
