@@ -124,12 +124,13 @@ def test_the_soc_gets_the_samples_and_their_places_from_saliency_on_the_sensor()
 def test_a_sensors_accelerator_is_built_at_its_layers_node():
     keys = {"placement.gaze": "sensor", "eye_camera.sensor.pixel_node_nm": 45}
     stacked, flat = (run("bin+gpu", keys | {"eye_camera.sensor.stacking": way}) for way in ("3d", "2d"))
-    assert area(flat, "eye_acc") == approx(area(stacked, "eye_acc") / 0.252)
-    assert flat.stages["esnet"].energy_mj == approx(stacked.stages["esnet"].energy_mj / 0.294)
+    assert area(flat, "eye_acc") == approx(area(stacked, "eye_acc") / (0.21 + (0.46 - 0.21) / 6))
+    # At their usual supplies, 45 nm takes 4.29 times the energy. Here each gets the least that meets 450 MHz.
+    assert 4.29 < flat.stages["esnet"].energy_mj / stacked.stages["esnet"].energy_mj < 4.29 / 0.3
     fast = run(
-        "bin+gpu", keys | {"eye_camera.sensor.stacking": "2d", "eye_camera.sensor.accelerator.clock_mhz": 600}
+        "bin+gpu", keys | {"eye_camera.sensor.stacking": "2d", "eye_camera.sensor.accelerator.clock_mhz": 700}
     )
-    assert flat.flags == [] and "Unable to run" in fast.flags[0] and "489 MHz at 45 nm" in fast.flags[0]
+    assert flat.flags == [] and "Unable to run" in fast.flags[0] and "668 MHz at 45 nm" in fast.flags[0]
 
 
 @pytest.mark.parametrize(

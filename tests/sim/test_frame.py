@@ -234,7 +234,7 @@ def test_area_of_the_papers_sensor():
     assert result.parts["soc"].area_mm2 == 0
     assert result.sensor_footprint_mm2 == approx(4.32**2 + wires)
     flat = run("fr+gpu", overrides | {"sensor.stacking": "2d", "sensor.pixel_node_nm": 45})
-    assert flat.sensor_footprint_mm2 == approx(4.32**2 + wires + (1.44 + 0.255) / 0.252)
+    assert flat.sensor_footprint_mm2 == approx(4.32**2 + wires + (1.44 + 0.255) / (0.21 + (0.46 - 0.21) / 6))
 
 
 def test_only_the_hardware_that_a_scheme_uses_is_counted():

@@ -63,7 +63,9 @@ def workloads(machine: Machine) -> tuple[Workload, Workload]:
         IntegerEpilogue(activation=Activation.GELU, gain=gain, offset=offset),
     )
     b = reader.b
-    b.outputs["y"] = b.add(layer, reader.normed(f"{_BLOCK}.norm2", b.input("x", *tokens.shape, WORDS)))
+    b.outputs["y"] = b.add(
+        layer, reader.normed(f"{_BLOCK}.norm2", b.input("x", len(tokens), tokens.shape[1], WORDS))
+    )
     dense = Workload(b.graph(), {"x": tokens})
 
     image, b = evaluate(*dense)["y"][:, : 2 * machine.cols], GraphBuilder()
@@ -72,5 +74,7 @@ def workloads(machine: Machine) -> tuple[Workload, Workload]:
         kernel, np.zeros(image.shape[1], np.int32), Scale.nearest(np.full(image.shape[1], 1 / 128))
     )
     window = ImageWindow((_SIDE, _SIDE), (_SIDE, _SIDE), (3, 3), padding=(1, 1))
-    b.outputs["y"] = b.add(Convolution.of(weights, window=window), b.input("x", *image.shape, BYTES))
+    b.outputs["y"] = b.add(
+        Convolution.of(weights, window=window), b.input("x", len(image), image.shape[1], BYTES)
+    )
     return dense, Workload(b.graph(), {"x": image})

@@ -91,7 +91,7 @@ class Objective:
 
 
 def off_gaze_flag(gaze: tuple[float, float], problem: str, shortfall: float) -> str:
-    return "{}at {:g},{:g}, {}, a shortfall of {:.3g}%.".format(OFF_GAZE, *gaze, problem, 100 * shortfall)
+    return f"{OFF_GAZE}at {gaze[0]:g},{gaze[1]:g}, {problem}, a shortfall of {100 * shortfall:.3g}%."
 
 
 def flagged_shortfall(flags: str) -> float:

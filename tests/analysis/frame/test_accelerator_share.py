@@ -62,7 +62,7 @@ def test_a_clock_that_no_supply_reaches_is_flagged(preset, overrides, flagged):
 
 
 def test_the_papers_clock_is_a_published_figure():
-    assert sources(solo()) == ("published", "measured")
+    assert sources(solo()) == ("published", "published")
 
 
 def test_esnet_takes_fewer_cycles_than_the_first_release():

@@ -80,7 +80,8 @@ def test_every_readout_runs_with_every_processor_in_every_study(discs, tmp_path)
 
 def test_each_readout_is_scored_on_its_own_pixels(discs, tmp_path):
     names = [f"{readout}+acc" for readout in READOUTS]
-    summary, table = swept(tmp_path, discs, schemes=names, sweep={"sensor.noise.white_e_per_ms": [1000, 1]})
+    axes = {"sensor.noise.white_e_per_ms": [1000, 1]}
+    summary, table = swept(tmp_path, discs, schemes=names, sensor={"color": "rgb"}, sweep=axes)
     bright, dim = (rows.set_index("scheme")["b_iou"] for _, rows in table.groupby("point"))
     assert bright.min() > 0.6 and bright["sub+acc"] == bright["sbs+acc"] and bright.nunique() == 5
     # A bin sums 16 pixels, so it keeps the colour that single pixels lose in the dark.
@@ -224,11 +225,11 @@ def test_each_scheme_has_its_own_best_or_its_nearest_miss(foveate, tmp_path):
         "sweep": {"sensor.adc.sub_groups": [1, 2, 4]},
         "objectives": ["sensor.adcs"],
     }
-    # A whole frame takes 192 slots on one sub-group and a binned one 24, of 12.08 µs each.
+    # A whole frame takes 192 slots on one sub-group and its binned quads 96, of 12.08 µs each.
     summary, _ = swept(tmp_path, **document, constraints=["stages.readout.busy_ms < 0.6"])
     assert [(row["sensor.adc.sub_groups"], row["misses"]) for row in summary["by_scheme"]] == [
         (4, []),
-        (1, []),
+        (2, []),
     ]
     summary, _ = swept(tmp_path, **document, constraints=["stages.readout.busy_ms < 0.01"])
     assert summary["best"] is None

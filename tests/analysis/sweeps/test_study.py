@@ -103,7 +103,7 @@ def test_a_folder_of_photos_gives_the_mean_the_95th_percentile_and_the_worst(swe
     Image.new("RGB", (60, 100)).save(tmp_path / "b.png")
     (tmp_path / "gaze.csv").write_text("image,x,y\n" + "".join("{},{},{}\n".format(*s) for s in scenes))
     text = "extends: realistic\nschemes: [solo]\nscenes: {photos: .}\nsweep: {sensor.adc.bits: [12]}"
-    best = sweep(sweep_file(text), out=tmp_path / "out")["best"]
+    best = sweep(sweep_file(text), overrides={"workload.fps": 5}, out=tmp_path / "out")["best"]
     runs = [
         run(tmp_path / n, gaze=gaze, config=tmp_path / "out/best.yaml", schemes=["solo"])
         for n, *gaze in scenes

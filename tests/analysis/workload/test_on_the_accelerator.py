@@ -41,7 +41,9 @@ def test_a_backbone_with_relu6_costs_the_same_in_a_run_a_sweep_and_a_stream(tmp_
     assert_on_the_accelerator(solo)
     segmentation = solo["stages"]["segmentation"]
 
-    (tmp_path / "s.yaml").write_text("extends: paper\nschemes: [solo]\nsweep: {accelerator.cols: [16, 4]}\n")
+    (tmp_path / "s.yaml").write_text(
+        "extends: realistic\nschemes: [solo]\nsweep: {accelerator.cols: [16, 4]}\n"
+    )
     assert sweep(tmp_path / "s.yaml", overrides=overrides, out=tmp_path / "out", jobs=1)["errors"] == {}
     usual_ms, narrow_ms = pd.read_parquet(tmp_path / "out/results.parquet")["stages.segmentation.busy_ms"]
     assert usual_ms == segmentation["busy_ms"] < narrow_ms

@@ -57,13 +57,9 @@ class Dma(wiring.Component):
         m.d.comb += beats.narrow.eq(narrow)
         burst = bursts.chunks.payload
         page = burst.memory[PAGE_BITS:]
-        within, length = (
-            Mux(narrow, figure(_RECORD_BITS), figure(lane_bits))
-            for figure in (
-                lambda bits: Cat(Const(0, bits), burst.memory[bits:PAGE_BITS]),
-                lambda bits: (burst.memory[:bits] + burst.size - 1)[bits:],
-            )
-        )
+        sizes = _RECORD_BITS, lane_bits
+        within = Mux(narrow, *(Cat(Const(0, bits), burst.memory[bits:PAGE_BITS]) for bits in sizes))
+        length = Mux(narrow, *((burst.memory[:bits] + burst.size - 1)[bits:] for bits in sizes))
         for channel, wanted in (("ar", ~store), ("aw", store)):
             m.d.comb += [
                 getattr(bus, f"{channel}valid").eq(bursts.chunks.valid & wanted),

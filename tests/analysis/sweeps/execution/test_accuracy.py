@@ -159,7 +159,8 @@ def test_droop_is_rounded_and_an_interruption_loses_only_a_photo(
     table = pd.read_csv(tmp_path / "results.csv")
     droop = table["sensor.droop_percent"].iloc[-1]
     assert droop > 1 and looks == [0] * 4 + [round(droop)] * 4
-    assert ["The mask comes from resnet18" in str(flags) for flags in table["flags"]] == [False, True] * 3
+    assert ["no weights for the backbone" in str(flags) for flags in table["flags"]] == [False, True] * 3
+    assert table["b_iou"].isna().tolist() == [False, True] * 3
 
 
 def test_trained_saliency_gives_each_scene_its_own_map(home, written, no_report, tmp_path):
