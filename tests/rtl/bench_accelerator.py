@@ -74,7 +74,7 @@ class Chip:
     async def note_issues(self):
         while True:
             await RisingEdge(self.dut.trace_issued)
-            self.issues.append(round(get_sim_time("ns") / PERIOD_NS))
+            self.issues.append(int(get_sim_time("ns") // PERIOD_NS))
 
     async def take_reads(self):
         dut, shape = self.dut, make_unit("accelerator", self.config).reads.payload.shape()

@@ -19,7 +19,7 @@ from .toy import curve, design, device, index_map, linear
         ({"adc.bits": 10}, 48.32, 102.4, 625),
         ({"adc.bits": 10, "adc.type": "sar"}, 15.1, 30.72, 625 + 2000),
         ({"adc.conversion_us": 6.04}, 6.04, 38.4, 500),
-        # An inverter takes 1.04391 fJ at 45 nm and 1.1 V. At 22 nm it takes 0.24351 fJ and 0.25167 of the area.
+        # An inverter takes 1.04391 fJ at 45 nm and 1.1 V. At 22 nm: 0.24351 fJ, and 0.25167 of the area.
         ({"stacking": "2d", "pixel_node_nm": 45}, 12.08, 25.6 * 1.04391 / 0.2435145, 500 / 0.2516667),
     ],
 )
