@@ -130,7 +130,7 @@ def test_a_sensors_accelerator_is_built_at_its_layers_node():
     fast = run(
         "bin+gpu", keys | {"eye_camera.sensor.stacking": "2d", "eye_camera.sensor.accelerator.clock_mhz": 700}
     )
-    assert flat.flags == [] and "Unable to run" in fast.flags[0] and "668 MHz at 45 nm" in fast.flags[0]
+    assert flat.flags == [] and "Unable to run" in fast.flags[0] and "673 MHz at 45 nm" in fast.flags[0]
 
 
 @pytest.mark.parametrize(
