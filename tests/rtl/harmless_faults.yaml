@@ -27,3 +27,6 @@
 ? 'top/sequencer.py: | ((is_transfer | is_a(instruction, *isa.SIZED)) & ((rows == 0) | (columns == 0))) [a | b
   → b, pick 418884334]'
 : This copy drives only combinational signals, and the branch of a transfer, which it then takes, sets none.
+'top/buffer.py: free.insert(0, wire(m, f"free_{stage.name}", free[0] | ~stage)) [a | b → a, pick 4262910807]': The
+  weight buffer keeps a bubble in its first stage, and only while the engine refuses the three responses ahead
+  of it. The operators' durations still equal the model's.
