@@ -92,13 +92,13 @@ PROOFS = {
         partial(Reader, vector=int8s(1), tag=1), ("can_ask & pending.w_rdy", "a & b", "a"), "reader.vh"
     ),
     "the SFU's FIFOs": Proof(
-        unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False
+        unit("sfu"), ("level + path.step <", "a + b", "a"), "sfu_queues.vh", handshakes=False, depth=32
     ),
     "each pixel is read once": reads_once([2, 2], 2, ("last_rows.read_data != known.row", "a != b", "1")),
     "each Bayer pixel is read once": reads_once(
         [3, 2],
         2,
-        ("start = Mux(block == side", "a == b", "0"),
+        ("last_rows.read_data != known.row", "a != b", "1"),
         **{"sensor.color": "bayer", "sensor.addressing": "row"},
     ),
 }
