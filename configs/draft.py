@@ -145,8 +145,7 @@ class Draft:
                     label = seen.get(f"{device}.power_source")
                     if label is None or label.from_profile:
                         values[f"{device}.power_source"] = "assumed"
-            # A whole config that was saved with sorted keys has `weights` after `segmenter`.
-            if (replaced := replaced_by(key)) and not (key == "workload.weights" and replaced in seen):
+            if (replaced := replaced_by(key)) and replaced not in seen:
                 values[replaced] = None
             places.pop(key, None)
             values[key], places[key], seen[key] = value, place, setting

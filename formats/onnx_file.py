@@ -29,6 +29,13 @@ class OnnxFile(NamedTuple):
     """The shape of each input."""
     data_files: list[Path]
 
+    @property
+    def output_shapes(self) -> list[tuple[int, ...]] | None:
+        """The shape of each output, if the file states them all or ONNX can infer them."""
+        shapes = [value.shape for value in self.model.graph.outputs]
+        known = [shape.numpy() for shape in shapes if shape is not None and shape.is_static()]
+        return known if len(known) == len(shapes) else None
+
 
 def _parts(message: Message, kind: type[_Part]) -> Iterator[_Part]:
     """Every message of this kind, at any depth: in subgraphs, attributes and functions too."""

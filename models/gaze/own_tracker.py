@@ -38,6 +38,8 @@ def import_tracker(path: Path, eye: Size) -> tuple[ImportedNetwork, Size]:
         raise InputError(
             f"{path} must take one grey image of 1×1×H×W, but takes {written_shapes(file.shapes)}"
         )
+    if file.output_shapes:
+        check_gaze_outputs(path, file.output_shapes)
     imported = import_model(file.model, file.shapes, str(path))
     check_gaze_outputs(path, (layout.shape for layout in imported.output_layouts.values()))
     height, width = file.shapes[0][2:]

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from foveate.configs.draft import FINISHED_KEYS, WEIGHTS_KEYS
+from foveate.configs.draft import WEIGHTS_KEYS
 from foveate.configs.keys import flat_config
 from foveate.configs.load import load_config
 from foveate.configs.schema import CONFIG_FORMAT, Config
@@ -31,7 +31,6 @@ def config_yaml(config: Config, preset: str, swept: Iterable[str]) -> str:
     loaded = load_config(preset, changed).model_dump(mode="json")
     changed |= {key: values[key] for key, value in flat_config(loaded).items() if value != values[key]}
     # A finished network holds only if it is set after the keys that it replaces.
-    changed |= {key: changed.pop(key) for key in FINISHED_KEYS if key in changed}
     # A relative path would start at the folder of the file that is written.
     paths = [key for key in WEIGHTS_KEYS if changed.get(key) and os.path.lexists(changed[key])]
     changed |= {key: str(Path(changed[key]).resolve()) for key in paths}

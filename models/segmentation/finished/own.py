@@ -77,8 +77,11 @@ def onnx_segmenter(name: str, path: Path, sample: Size) -> Segmenter:
             f"{path} must take one input of 1×{STANDARD_PLANES}×H×W, which is RGB and the gaze, "
             f"but takes {written_shapes(file.shapes)}"
         )
-    imported = import_model(file.model, file.shapes, str(path))
     names = [each.strip() for each in file.model.metadata_props.get("classes", "").split(",") if each.strip()]
+    # A wrong last operator, such as ArgMax, would stop the import before the outputs were checked.
+    if file.output_shapes:
+        _checked_classes(str(path), file.output_shapes, 1, names)
+    imported = import_model(file.model, file.shapes, str(path))
     classes = _checked_classes(str(path), [each.shape for each in imported.output_layouts.values()], 1, names)
     height, width = file.shapes[0][2:]
     return _segmenter(name, path.stem, GraphNetwork(imported), (width, height), classes)

@@ -23,6 +23,14 @@ def test_the_key_that_is_set_last_holds():
         assert load_config(yaml.safe_load(config_yaml(config, "realistic", []))) == config
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_finished_network_holds_against_the_other_keys_of_its_file(tmp_path, order):
+    lines = ["segmenter: solonet-r18", "tracker: pupil-net", "classes: 3", "gt_vit: {depth: 4}"][::order]
+    (tmp_path / "c.yaml").write_text(f"workload: {{{', '.join(lines)}}}")
+    workload = load_config(tmp_path / "c.yaml").workload
+    assert (workload.segmenter, workload.tracker) == ("solonet-r18", "pupil-net")
+
+
 def test_a_file_that_extends_nothing_is_the_papers_design(tmp_path):
     (tmp_path / "c.yaml").write_text("format: 1\n")
     assert (
@@ -76,6 +84,7 @@ def test_the_papers_weights_can_be_the_segmenter():
     [
         ("rgb.onnx", ["1×4×H×W", "takes 1×3×32×32"]),
         ("two.onnx", ["1×1×H×W", "gives 1×2×120×120"]),
+        ("winner.onnx", ["1×1×H×W", "gives 1×120×120"]),
         ("named.onnx", ["names 3 classes, but gives 2"]),
         ("own_segmenters:rgb_only", ["2×4×120×120", "[1, 3, 1, 1]"]),
         ("own_segmenters:two_masks", ["2×1×H×W", "gives 2×2×120×120"]),
@@ -86,6 +95,7 @@ def test_the_papers_weights_can_be_the_segmenter():
 def test_a_wrong_segmenter_is_refused_with_the_shapes(foveate, tmp_path, command, name, parts):
     write_segmenter(tmp_path / "rgb.onnx", (1, 3, 32, 32))
     write_segmenter(tmp_path / "two.onnx", masks=2)
+    write_segmenter(tmp_path / "winner.onnx", masks=2, arg_max=True)
     write_segmenter(tmp_path / "named.onnx", classes="a,b,c")
     code, _, error = foveate(*(command + name).split())
     assert code == 2

@@ -15,12 +15,15 @@ def disc_area(frame):
     return math.pi * (min(frame) / 10) ** 2
 
 
-def write_segmenter(path, shape=("N", 4, "H", "W"), masks=1, classes=None):
+def write_segmenter(path, shape=("N", 4, "H", "W"), masks=1, classes=None, arg_max=False):
     """A network that marks a disc of two σ at the gaze. With `classes`, it always answers the second."""
     kernel = np.zeros((masks, shape[1], 1, 1))
     kernel[:, -1] = 4
     weights = {"kernel": kernel, "bias": np.full(masks, -4 * LEVEL)}
     nodes, outputs = [helper.make_node("Conv", ["planes", "kernel", "bias"], ["mask"])], ["mask"]
+    if arg_max:
+        nodes.append(helper.make_node("ArgMax", ["mask"], ["winner"], axis=1, keepdims=0))
+        outputs = ["winner"]
     if classes:
         weights["matrix"] = np.tile([0, 1], (shape[1], 1))
         nodes += [
@@ -29,11 +32,12 @@ def write_segmenter(path, shape=("N", 4, "H", "W"), masks=1, classes=None):
             helper.make_node("MatMul", ["flat", "matrix"], ["classes"]),
         ]
         outputs.append("classes")
+    output_type = TensorProto.INT64 if arg_max else TensorProto.FLOAT
     graph = helper.make_graph(
         nodes,
         "segmenter",
         [helper.make_tensor_value_info("planes", TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+        [helper.make_tensor_value_info(name, output_type, None) for name in outputs],
         [numpy_helper.from_array(array.astype(np.float32), name) for name, array in weights.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)])
