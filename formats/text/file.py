@@ -12,7 +12,8 @@ from foveate.configs.errors import InputError
 
 MAX_TABLE_BYTES = 50_000_000
 
-# A table has too few words to tell all code pages apart: left free, the library reads "µs" as Chinese.
+# In order of preference. A table has too few words for the library to rank encodings: left free, it reads
+# "µs" as Chinese, and UTF-8's "−" as three Western letters.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _ANY_MESS = 100.0
 """The library's limit on punctuation and odd characters, lifted because tables are not prose."""
@@ -56,7 +57,8 @@ def _read_bytes(path: Path, max_bytes: int) -> tuple[bytes, bool]:
 
 def read_text(path: Path, max_bytes: int = MAX_TABLE_BYTES) -> TextFile:
     content, cut_short = _read_bytes(path, max_bytes)
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: not text; save it as CSV in UTF-8")
     # Files that were joined end to end have byte-order marks in the middle.

@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from foveate.configs import InputError
@@ -88,6 +88,14 @@ def test_column_names(heading, name):
 def test_text_comes_back_as_it_was_saved(path, body, encoding):
     text = f"time [µs],{body}"
     path.write_bytes(text.encode(encoding))
+    assert read_text(path).lines().read() == text
+
+
+@given(st.text(st.characters(min_codepoint=0xA0, max_codepoint=0x2FFF), min_size=1, max_size=3))
+@example("−")
+def test_utf_8_is_never_taken_for_another_encoding(path, sign):
+    text = f"x,yaw\np01.mp4,0,{sign}10,8\n" * 9
+    path.write_bytes(text.encode())
     assert read_text(path).lines().read() == text
 
 
