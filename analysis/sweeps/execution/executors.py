@@ -56,6 +56,8 @@ def process_pool(jobs: int) -> Iterator[Executor]:
     )
     try:
         yield pool
+        # Workers that end by themselves free their semaphores, which Python would otherwise report as leaked.
+        pool.shutdown()
     except BrokenExecutor:
         raise OSError(f"a worker process died, perhaps for lack of memory; {_RESUME}") from None
     finally:
