@@ -134,6 +134,15 @@ def test_int8_costs_at_most_a_hundredth_of_b_iou(coco, weights):
 
 
 @pytest.mark.full
+def test_solonet_vit_has_the_cards_b_iou_its_lead_over_uniform_samples_and_bears_a_degree(coco):
+    result = evaluate(*coco, min_area=256, samplings=["gaze", "uniform"], gaze_errors_deg=[0, 1])
+    (uniform,), (_, one_degree) = result["baselines"], result["by_gaze_error"]
+    assert (result["b_iou"], result["c_iou"]) == pytest.approx((0.437, 0.262), abs=0.002)
+    assert result["b_iou"] >= uniform["b_iou"] + 0.08
+    assert one_degree["b_iou"] >= 0.8 * result["b_iou"]
+
+
+@pytest.mark.full
 def test_the_tracked_gaze_errors_are_the_measured_ones(shared):
     measured = {
         "pupil-net": evaluate_gaze(weights="pupil-net", data=shared / "data/near-eye")["mean_error_deg"],
