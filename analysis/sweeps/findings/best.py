@@ -30,7 +30,6 @@ def config_yaml(config: Config, preset: str, swept: Iterable[str]) -> str:
     # Changing a constant resets its source, so a source is written wherever loading would give another.
     loaded = load_config(preset, changed).model_dump(mode="json")
     changed |= {key: values[key] for key, value in flat_config(loaded).items() if value != values[key]}
-    # A finished network holds only if it is set after the keys that it replaces.
     # A relative path would start at the folder of the file that is written.
     paths = [key for key in WEIGHTS_KEYS if changed.get(key) and os.path.lexists(changed[key])]
     changed |= {key: str(Path(changed[key]).resolve()) for key in paths}
