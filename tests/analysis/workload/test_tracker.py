@@ -40,7 +40,7 @@ class Tracker(torch.nn.Module):
 """
 
 
-def write_onnx(path, shape=("N", 1, "H", "W"), outputs=2, channels=4):
+def write_onnx(path, shape=("N", 1, "H", "W"), outputs=2, channels=4, arg_max=False):
     """A convolution of 8×8 patches, a mean and a linear layer."""
     weights = {"kernel": np.ones((channels, shape[1], 8, 8)), "matrix": np.ones((channels, outputs))}
     nodes = [
@@ -48,12 +48,14 @@ def write_onnx(path, shape=("N", 1, "H", "W"), outputs=2, channels=4):
         helper.make_node("GlobalAveragePool", ["patches"], ["mean"]),
         helper.make_node("Flatten", ["mean"], ["flat"]),
         helper.make_node("MatMul", ["flat", "matrix"], ["gaze"]),
+        *[helper.make_node("ArgMax", ["gaze"], ["winner"], axis=1)] * arg_max,
     ]
+    output = ("winner", TensorProto.INT64) if arg_max else ("gaze", TensorProto.FLOAT)
     graph = helper.make_graph(
         nodes,
         "tracker",
         [helper.make_tensor_value_info("eye", TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info("gaze", TensorProto.FLOAT, None)],
+        [helper.make_tensor_value_info(*output, None)],
         [numpy_helper.from_array(array.astype(np.float32), name) for name, array in weights.items()],
     )
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), path)
@@ -148,6 +150,7 @@ def test_a_users_tracker_is_scored_as_it_is(tmp_path, monkeypatch):
     [
         ("run --set workload.tracker=rgb.onnx", "of 1×1×H×W, but takes 1×3×32×32"),
         ("run --set workload.tracker=three.onnx", "of 1×2, but gives 1×3"),
+        ("run --set workload.tracker=winner.onnx", "of 1×2, but gives 1×1"),
         ("run --set workload.tracker=pupilnet", "did you mean pupil-net"),
         ("run --set workload.tracker=saccade-30hz", "holds saccade weights"),
         ("run --set workload.tracker=gt-vit-int8 --set eye_camera.sensor.pixels=[96,96]", "takes a 224×224"),
@@ -160,6 +163,7 @@ def test_a_users_tracker_is_scored_as_it_is(tmp_path, monkeypatch):
 def test_a_wrong_tracker_is_refused(foveate, tmp_path, command, message):
     write_onnx(tmp_path / "rgb.onnx", (1, 3, 32, 32))
     write_onnx(tmp_path / "three.onnx", outputs=3)
+    write_onnx(tmp_path / "winner.onnx", arg_max=True)
     (tmp_path / "s.yaml").write_text("sweep: {workload.gt_vit.depth: [4, 8]}\n")
     code, _, error = foveate(*command.split())
     assert code == 2
