@@ -1,6 +1,5 @@
 """The whole accelerator, with cocotbext-axi on both of its buses."""
 
-
 import cocotb
 import numpy as np
 from chip import BASE, COPY, Chip
